@@ -1,0 +1,1 @@
+"""SQL views, metrics and the report."""

@@ -1,0 +1,1 @@
+"""Algorithms, rerankers and choice models: arrays in, arrays out, no events."""

@@ -1,0 +1,42 @@
+"""The one way in which scores become a playlist: best first, ties by hash, and only then the cut."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recloop_recommenders.compiled import inline_kernel, kernel
+from recloop_recommenders.draws import mix
+from recloop_schemas.arrays import Int32s, UInt64s
+
+
+@inline_kernel
+def offer(
+    playlist: Int32s, scores: NDArray[Any], hashes: UInt64s, filled: int, item: Any, score: Any, tie: Any
+) -> int:
+    """Put `item` where it belongs among the `filled` best so far, if anywhere, and return the new count.
+
+    `scores` and `hashes` are scratch space as long as `playlist`, kept in step with it.
+    """
+    last = len(playlist) - 1
+    if filled <= last or score >= scores[last]:
+        hashed = mix(tie, item)
+        if filled <= last or score > scores[last] or hashed < hashes[last]:
+            at = min(filled, last)
+            while at > 0 and (
+                score > scores[at - 1] or (score == scores[at - 1] and hashed < hashes[at - 1])
+            ):
+                playlist[at], scores[at], hashes[at] = playlist[at - 1], scores[at - 1], hashes[at - 1]
+                at -= 1
+            playlist[at], scores[at], hashes[at] = item, score, hashed
+            filled = min(filled + 1, last + 1)
+    return filled
+
+
+@kernel
+def rank(items: Int32s, scores: NDArray[Any], tie: Any, playlist: Int32s) -> None:
+    """Write the best of `items` into `playlist`. `scores[i]` belongs to `items[i]`."""
+    kept, hashes = np.empty(len(playlist), scores.dtype), np.empty(len(playlist), np.uint64)
+    filled = 0
+    for at in range(len(items)):
+        filled = offer(playlist, kept, hashes, filled, items[at], scores[at], tie)

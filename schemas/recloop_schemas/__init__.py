@@ -1,0 +1,1 @@
+"""The shapes that every other package shares: settings, events, arrays and errors."""

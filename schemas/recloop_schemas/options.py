@@ -1,0 +1,97 @@
+"""The base of every settings model, and the parsing that turns a mistake into one clear message."""
+
+import difflib
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from recloop_schemas.errors import InputError
+
+
+class Options(BaseModel):
+    """Frozen settings that refuse unknown names. A field's docstring is its documentation."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True
+    )
+
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+
+
+def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested or dotted mappings as one nested mapping, later layers winning.
+
+    A bare value beside a table names it: `algorithm="sknn"` with `algorithm.k=9` sets `algorithm.name`.
+    """
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in layer.items():
+            head, _, rest = key.partition(".")
+            new, old = {rest: value} if rest else value, merged.get(head)
+            if isinstance(new, Mapping) or isinstance(old, Mapping):
+                new = merge(_as_table(old), _as_table(new))
+            merged[head] = new
+    return merged
+
+
+def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """A nested mapping with dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in nested.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
+    return flat
+
+
+def parse(model: type[OptionsT], values: Mapping[str, Any], prefix: str = "") -> OptionsT:
+    """`values` as `model`, or an `InputError` that names the first wrong setting as `prefix` + its path."""
+    try:
+        return model.model_validate(merge(values))
+    except ValidationError as error:
+        fault = error.errors()[0]
+    # Union tags are written <like this>, so that they can be told from the names of settings.
+    path = [str(part) for part in fault["loc"]]
+    name = ".".join(part for part in path if not part.startswith("<"))
+    if fault["type"] == "extra_forbidden":
+        name = next(iter(flatten({name: fault["input"]})), name)
+        tags = [part.strip("<>") for part in path if part.startswith("<")]
+        owner = f" for {tags[0]}" if tags else ""
+        nearest = _nearest(name, list(_names(model, tags)))
+        raise InputError(f"unknown setting '{prefix}{name}'{owner}; the nearest is '{prefix}{nearest}'")
+    reason = fault["msg"].removeprefix("Value error, ")
+    if fault["type"] in ("value_error", "missing"):
+        raise InputError(f"setting '{prefix}{name}': {reason}" if name else reason)
+    raise InputError(
+        f"setting '{prefix}{name}' cannot be {fault['input']!r}: {reason[0].lower()}{reason[1:]}"
+    )
+
+
+def variants(annotation: Any) -> Iterator[type[Options]]:
+    """The settings models that a field of this type can hold."""
+    if isinstance(annotation, type) and issubclass(annotation, Options):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from variants(argument)
+
+
+def _as_table(value: Any) -> Mapping[str, Any]:
+    return value if isinstance(value, Mapping) else {} if value is None else {"name": value}
+
+
+def _names(model: type[Options], chosen: list[str]) -> Iterator[str]:
+    for name, field in model.model_fields.items():
+        tables = list(variants(field.annotation))
+        named = [t for t in tables if "name" in t.model_fields and t.model_fields["name"].default in chosen]
+        for table in named or tables:
+            yield from (f"{name}.{inner}" for inner in _names(table, chosen))
+        if not tables:
+            yield name
+
+
+def _nearest(wrong: str, names: list[str]) -> str:
+    def likeness(a: str, b: str) -> float:
+        return difflib.SequenceMatcher(None, a.lower(), b).ratio()
+
+    leaf = wrong.rpartition(".")[2]
+    return max(names, key=lambda name: likeness(wrong, name) + likeness(leaf, name.rpartition(".")[2]))

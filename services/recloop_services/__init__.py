@@ -1,0 +1,1 @@
+"""The five services, and the two ways to run them."""

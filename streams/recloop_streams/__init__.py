@@ -1,0 +1,1 @@
+"""The event log, as a folder and as Kafka topics."""
