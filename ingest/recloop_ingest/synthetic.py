@@ -1,0 +1,175 @@
+"""Synthetic listening: artists in genres, a long tail, and sessions that stay on topic."""
+
+from dataclasses import dataclass, replace
+from typing import Final
+
+import numpy as np
+import pandas as pd
+
+from recloop_ingest.limits import MAX_ITEMS, MAX_SESSIONS
+from recloop_schemas.arrays import Floats, Int64s, offsets_of
+from recloop_schemas.errors import InputError
+
+
+@dataclass(frozen=True)
+class Shape:
+    sessions: int
+    items: int
+    artists: int
+    mean_length: float = 7.444
+    max_length: int = 30
+    spread: float = 0.6  # of the logarithm of session lengths
+    skew: float = 1.5  # of the log-normal appeal of items; it sets the Gini of plays
+
+
+SHAPES: Final = {
+    "nowplaying": Shape(128_077, 60_416, 11_461),
+    "30music": Shape(166_000, 446_000, 60_000, mean_length=16.87, max_length=200, spread=0.9, skew=1.8),
+}
+DEFAULT_SESSIONS: Final = 10_000
+ARTISTS_IN_SCENE: Final = 8
+MOVES: Final = (0.30, 0.20, 0.35, 0.12, 0.03)
+"""Chances that a play is the scene's next track, or any by the same artist, scene, genre or catalogue."""
+START: Final = 1_577_836_800  # 2020-01-01
+DAYS: Final = 365
+SECONDS_A_PLAY: Final = 210
+
+
+@dataclass(frozen=True)
+class _Catalogue:
+    """One value per item. Artists, scenes and genres are nested runs of neighbouring items."""
+
+    artist: Int64s
+    scene: Int64s
+    genre: Int64s
+    appeal: Floats
+
+
+def generate(
+    sessions: int | None = None,
+    items: int | None = None,
+    artists: int | None = None,
+    shape: str | None = None,
+    scale: float = 1.0,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """A log in session-rec columns, and a column `Synthetic` that marks it as such wherever it is saved.
+
+    Sizes left out come from `shape`, or else follow those given. `scale` multiplies all three.
+    Every item is played, as long as there are plays enough.
+    """
+    size = _size(sessions, items, artists, shape, scale, seed)
+    catalogue = _catalogue(size, seed)
+    random = np.random.default_rng([seed, 1])
+    lengths = _lengths(size, random)
+    played = _play_the_rest(_walk(catalogue, lengths, random), size.items, random)
+    session = np.repeat(np.arange(size.sessions), lengths)
+    position = np.arange(len(session)) - offsets_of(lengths)[session]
+    starts = START + np.sort(random.integers(DAYS * 86_400, size=size.sessions))
+    columns = {
+        "SessionId": session + 1,
+        "ItemId": played + 1,
+        "Time": starts[session] + position * SECONDS_A_PLAY,
+        "ArtistId": catalogue.artist[played] + 1,
+        "Synthetic": np.ones(len(session), np.int8),
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def item_table(
+    sessions: int | None = None,
+    items: int | None = None,
+    artists: int | None = None,
+    shape: str | None = None,
+    scale: float = 1.0,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """The titles, artist names and genres that go with `generate` called in the same way."""
+    catalogue = _catalogue(_size(sessions, items, artists, shape, scale, seed), seed)
+    table = pd.DataFrame({"ItemId": np.arange(len(catalogue.artist)) + 1, "ArtistId": catalogue.artist + 1})
+    return table.assign(
+        Title="Synthetic track " + table["ItemId"].astype(str),
+        ArtistName="Synthetic artist " + table["ArtistId"].astype(str),
+        genre="Synthetic genre " + pd.Series(catalogue.genre + 1).astype(str),
+    )
+
+
+def _size(
+    sessions: int | None, items: int | None, artists: int | None, shape: str | None, scale: float, seed: int
+) -> Shape:
+    if shape is not None and shape not in SHAPES:
+        raise InputError(f"there is no shape {shape!r}; choose {' or '.join(SHAPES)}")
+    for name, value in {"sessions": sessions, "items": items, "artists": artists, "scale": scale}.items():
+        if value is not None and not 0 < value < float("inf"):
+            raise InputError(f"{name} must be above 0, not {value}")
+    if seed < 0:
+        raise InputError(f"seed must be 0 or more, not {seed}")
+    like = SHAPES[shape or "nowplaying"]
+    sessions = sessions or (like.sessions if shape else DEFAULT_SESSIONS)
+    items = items or max(sessions * like.items // like.sessions, artists or 10)
+    artists = artists or max(items * like.artists // like.items, 1)
+    if artists > items:
+        raise InputError(f"{artists:,} artists need at least as many items, not {items:,}")
+    if sessions * scale > MAX_SESSIONS or items * scale > MAX_ITEMS:
+        raise InputError(f"a log holds at most {MAX_SESSIONS:,} sessions and {MAX_ITEMS:,} items")
+    sessions, items, artists = (max(round(count * scale), 1) for count in (sessions, items, artists))
+    return replace(like, sessions=sessions, items=items, artists=artists)
+
+
+def _catalogue(size: Shape, seed: int) -> _Catalogue:
+    random = np.random.default_rng([seed, 0])
+    fame = random.lognormal(0, 1.2, size.artists)
+    tracks = 1 + random.multinomial(size.items - size.artists, fame / fame.sum())
+    artist = np.repeat(np.arange(size.artists), tracks)
+    scene = artist // ARTISTS_IN_SCENE
+    scenes = scene[-1] + 1
+    genre = scene * min(int(np.ceil(np.sqrt(scenes))), 40) // scenes
+    return _Catalogue(artist, scene, genre, random.lognormal(0, size.skew, size.items))
+
+
+def _lengths(size: Shape, random: np.random.Generator) -> Int64s:
+    """Log-normal from 2 plays up, with the median that gives the shape's mean."""
+    lengths = np.arange(2, size.max_length + 1)
+    medians = np.linspace(2, size.mean_length, 2001)[:, None]
+    chances = np.exp(-0.5 * (np.log(lengths / medians) / size.spread) ** 2) / lengths  # (medians, lengths)
+    chances /= chances.sum(axis=1, keepdims=True)
+    best = np.abs(chances @ lengths - size.mean_length).argmin()
+    return random.choice(lengths, size.sessions, p=chances[best])
+
+
+def _walk(catalogue: _Catalogue, lengths: Int64s, random: np.random.Generator) -> Int64s:
+    """Every session's plays, end to end. All sessions take their next step at once."""
+    groups = [catalogue.scene, catalogue.artist, catalogue.scene, catalogue.genre, catalogue.genre * 0]
+    # (moves, items): the run of items that each move stays within
+    lows = np.stack([np.searchsorted(group, group, "left") for group in groups])
+    highs = np.stack([np.searchsorted(group, group, "right") for group in groups])
+    appeal = np.concatenate([[0], np.cumsum(catalogue.appeal)])
+
+    def draw(low: Int64s, high: Int64s) -> Int64s:
+        drawn = np.searchsorted(appeal, random.uniform(appeal[low], appeal[high]), "right") - 1
+        return np.minimum(drawn, high - 1)
+
+    offsets = offsets_of(lengths)
+    played = np.empty(offsets[-1], np.int64)
+    at, end = offsets[:-1], offsets[1:]
+    played[at] = draw(np.zeros_like(at), np.full_like(at, len(catalogue.artist)))
+    while (going := at + 1 < end).any():
+        at, end = at[going] + 1, end[going]
+        last, move = played[at - 1], random.choice(len(MOVES), len(at), p=MOVES)
+        low, high = lows[move, last], highs[move, last]
+        drawn = draw(low, high)
+        following = low + (last + 1 - low) % (high - low)
+        played[at] = np.where((move == 0) | (drawn == last), following, drawn)
+    return played
+
+
+def _play_the_rest(played: Int64s, items: int, random: np.random.Generator) -> Int64s:
+    """Hand plays that others can spare to the items with none. Pairing them in order keeps the topic."""
+    kept = np.full(items, -1)
+    kept[played] = np.arange(len(played))
+    spare = np.ones(len(played), bool)
+    spare[kept[kept >= 0]] = False
+    unplayed = np.flatnonzero(kept < 0)[: spare.sum()]
+    given = random.choice(np.flatnonzero(spare), len(unplayed), replace=False)
+    played[given[np.argsort(played[given], kind="stable")]] = unplayed
+    return played
