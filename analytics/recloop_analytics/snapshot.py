@@ -1,0 +1,81 @@
+"""A run's log as it stood at one moment, and the SQL that reads its files."""
+
+import glob
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import duckdb
+
+from recloop_analytics.definitions import literal
+from recloop_schemas.blocks import Series
+from recloop_schemas.events import EVENT_TYPES
+from recloop_schemas.schedule import HISTORY, Step
+from recloop_streams.folder import STARTED, RunFolder, file_name
+
+SOURCES = {
+    "log_items": ("items", "train"),
+    "log_train_sessions": ("sessions", "train"),
+    "log_train_plays": ("plays", "train"),
+    "log_test_sessions": ("sessions", "test"),
+    "log_test_plays": ("plays", "test"),
+    "log_seeds": ("seeds", "round"),
+    "log_recommendations": ("recommendations", "round"),
+    "log_listens": ("listens", "round"),
+    "log_probes": ("recommendations", "probe"),
+    "log_answers": ("answers", "accuracy"),
+}
+"""The name and kind of the series behind each `log_` view."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Steps that close later are not seen, so that all views agree while the run goes on."""
+
+    folder: RunFolder
+    steps: tuple[Step, ...]
+
+    @classmethod
+    def of(cls, folder: RunFolder) -> Self:
+        return cls(folder, tuple(folder.closed()))
+
+    def count(self, kind: str) -> int:
+        return sum(step.kind == kind for step in self.steps)
+
+    def fingerprint(self) -> str:
+        """A hash of the settings, the data and everything in these steps."""
+        logged = [STARTED, *(series for step in self.steps for series in self.folder.schedule.series(step))]
+        return hashlib.sha256("".join(self.folder.checksums(s).content for s in logged).encode()).hexdigest()
+
+    def setup(self) -> str:
+        """A query for one row of what the metrics need to know of the run."""
+        started, settings = self.folder.started, self.folder.started.settings
+        values = {
+            "iterations": self.count("accuracy" if started.questions else "probe"),
+            "catalogue_size": started.items,
+            "listener_count": started.listeners,
+            "playlist_length": settings.playlist.length,
+            "day_length": settings.retraining.every,
+            "accuracy_length": settings.accuracy.length,
+            "recall_counts": settings.accuracy.recall,
+            "sessions_grow": settings.listening.sessions == "growing",
+        }
+        casts = {int: "::bigint"}
+        return "select " + ", ".join(f"{literal(v)}{casts.get(type(v), '')} as {k}" for k, v in values.items())
+
+    def source(self, view: str, root: Path, connection: duckdb.DuckDBPyConnection) -> str:
+        """A query for one of `SOURCES`, read through the link `root`. Its files are checked first."""
+        name, kind = SOURCES[view]
+        history = [series for series in HISTORY if (series.name, series.kind) == (name, kind)]
+        all_series = history or [Series(name, *step) for step in self.steps if step.kind == kind]
+        if not all_series:
+            empty = connection.from_arrow(EVENT_TYPES[name].layout.empty_table())  # type: ignore[attr-defined]
+            columns = (f"null::{type_} as {c}" for c, type_ in zip(empty.columns, empty.types, strict=True))
+            return f"select 0 as number, {', '.join(columns)} limit 0"
+        for series in all_series:
+            self.folder._checked(series)
+        paths = ", ".join(literal(glob.escape(str(root / file_name(series)))) for series in all_series)
+        files = f"read_parquet([{paths}], hive_partitioning = false)"
+        # The file's name ends in its number and `.parquet`. A filter on the number thus skips whole files.
+        return f"select * from {files}" if history else f"select filename[-12:-9]::integer as number, * from {files}"
