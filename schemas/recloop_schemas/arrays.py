@@ -85,8 +85,9 @@ class Ragged:
             offsets, self.values[np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])]
         )
 
-    def padded(self, width: int) -> Int32s:
-        """A (rows, width) matrix with `EMPTY` after each row's end. No row may be longer than `width`."""
+    def padded(self) -> Int32s:
+        """A (rows, longest row) matrix with `EMPTY` after each row's end."""
+        width = int(self.lengths.max(initial=0))
         if len(self.values) == len(self) * width:
             return self.values.reshape(len(self), width)
         matrix = np.full((len(self), width), EMPTY, np.int32)

@@ -1,0 +1,209 @@
+"""The events of a run. Items and listeners are numbers here; the `history` topic gives their ids."""
+
+from typing import Any, ClassVar, Final, Literal, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field, InstanceOf
+
+from recloop_schemas.arrays import Ragged
+from recloop_schemas.blocks import ITEMS, Block, Event, Topic
+from recloop_schemas.dataset import CATALOGUE_LAYOUT
+from recloop_schemas.reading import Reading
+from recloop_schemas.settings import Settings
+
+FORMAT: Final = 1
+"""The version of the log's format, in folders and on Kafka alike."""
+
+StepKind: TypeAlias = Literal["round", "probe", "accuracy"]
+Split: TypeAlias = Literal["train", "test"]
+Column: TypeAlias = InstanceOf[np.ndarray[Any, Any]]
+Lists: TypeAlias = InstanceOf[Ragged]
+
+
+class Started(Event):
+    """A run exists. With the `history` topic, this decides everything that follows."""
+
+    topic: ClassVar[Topic] = "control"
+    name: ClassVar[str] = "started"
+
+    kind: Literal["run"] = "run"
+    settings: Settings
+    reading: Reading
+    """How the input was read."""
+    data: str
+    """A hash of the catalogue and the real sessions."""
+    items: int
+    listeners: int
+    questions: int
+    """Queries in the accuracy test."""
+
+
+class Goal(Event):
+    """The run is to go on to round `number`. The highest goal counts."""
+
+    topic: ClassVar[Topic] = "control"
+    name: ClassVar[str] = "goal"
+
+    kind: Literal["round"] = "round"
+
+
+class Opened(Event):
+    """The coordinator asks the seeder for one block of a round, a probe or the accuracy test."""
+
+    topic: ClassVar[Topic] = "control"
+    name: ClassVar[str] = "opened"
+
+    kind: StepKind
+
+
+class Closed(Event):
+    """Every block of a round, a probe or the accuracy test has been answered."""
+
+    topic: ClassVar[Topic] = "control"
+    name: ClassVar[str] = "closed"
+
+    kind: StepKind
+
+
+class Exposure(Block):
+    """How many of a round's playlists held each item. Published only where the reranker reads it."""
+
+    topic: ClassVar[Topic] = "control"
+    name: ClassVar[str] = "exposure"
+    layout: ClassVar[pa.Schema] = pa.schema([("item", pa.int32()), ("playlists", pa.int32())])
+
+    kind: Literal["round"] = "round"
+    item: Column
+    playlists: Column
+
+
+class Items(Block):
+    """The catalogue, in the order of its item numbers."""
+
+    topic: ClassVar[Topic] = "history"
+    name: ClassVar[str] = "items"
+    layout: ClassVar[pa.Schema] = CATALOGUE_LAYOUT.insert(0, pa.field("item", pa.int32()))
+
+    kind: Literal["train"] = "train"
+    item: Column
+    item_id: pa.Array
+    artist_id: pa.Array
+    title: pa.Array
+    artist_name: pa.Array
+    attributes: pa.Array
+
+
+class Sessions(Block):
+    """The ids of the real sessions. Listener `n` stands for training session `n`."""
+
+    topic: ClassVar[Topic] = "history"
+    name: ClassVar[str] = "sessions"
+    layout: ClassVar[pa.Schema] = pa.schema([("session", pa.int32()), ("session_id", pa.string())])
+
+    kind: Split
+    session: Column
+    session_id: pa.Array
+
+
+class Plays(Block):
+    """The plays of the real sessions, in order. Positions count from 1."""
+
+    topic: ClassVar[Topic] = "history"
+    name: ClassVar[str] = "plays"
+    layout: ClassVar[pa.Schema] = pa.schema(
+        [("session", pa.int32()), ("position", pa.int32()), ("item", pa.int32()), ("time", pa.float64())]
+    )
+
+    kind: Split
+    session: Column
+    position: Column
+    item: Column
+    time: Column
+
+
+class Seeds(Block):
+    """Requests for playlists. A `carried` seed is the listener's last listens, and is not played again."""
+
+    topic: ClassVar[Topic] = "seeds"
+    name: ClassVar[str] = "seeds"
+    layout: ClassVar[pa.Schema] = pa.schema(
+        [("listener", pa.int32()), ("seed", ITEMS), ("carried", pa.bool_())]
+    )
+
+    kind: Literal["round", "probe"]
+    night: int = Field(ge=0)
+    """The model that must answer is the one trained on this night."""
+    listener: Column
+    seed: Lists
+    carried: Column
+
+
+class Questions(Block):
+    """The accuracy test's requests: the first `prefix_length` plays of a held-out session."""
+
+    topic: ClassVar[Topic] = "seeds"
+    name: ClassVar[str] = "questions"
+    layout: ClassVar[pa.Schema] = pa.schema([("session", pa.int32()), ("prefix_length", pa.int32())])
+
+    kind: Literal["accuracy"] = "accuracy"
+    night: int = Field(ge=0)
+    """The model that must answer is the one trained on this night."""
+    session: Column
+    prefix_length: Column
+
+
+class Playlists(Block):
+    topic: ClassVar[Topic] = "recommendations"
+
+    machine: str = ""
+    """For a model whose answers depend on them, the hardware and library versions that gave these."""
+    playlist: Lists
+
+
+class Recommendations(Playlists):
+    """A playlist for each seed, best first."""
+
+    name: ClassVar[str] = "recommendations"
+    layout: ClassVar[pa.Schema] = Seeds.layout.append(pa.field("playlist", ITEMS))
+
+    kind: Literal["round", "probe"]
+    listener: Column
+    seed: Lists
+    carried: Column
+
+
+class Answers(Playlists):
+    """A playlist for each question of the accuracy test, best first."""
+
+    name: ClassVar[str] = "answers"
+    layout: ClassVar[pa.Schema] = Questions.layout.append(pa.field("playlist", ITEMS))
+
+    kind: Literal["accuracy"] = "accuracy"
+    session: Column
+    prefix_length: Column
+
+
+class Listens(Block):
+    """What each listener played after the seed. `organic` lists the positions, from 1, of organic listens."""
+
+    topic: ClassVar[Topic] = "listens"
+    name: ClassVar[str] = "listens"
+    layout: ClassVar[pa.Schema] = Seeds.layout.append(pa.field("listens", ITEMS)).append(
+        pa.field("organic", ITEMS)
+    )
+
+    kind: Literal["round"] = "round"
+    listener: Column
+    seed: Lists
+    carried: Column
+    listens: Lists
+    organic: Lists
+
+
+_TYPES: tuple[type[Event], ...] = (
+    *(Started, Goal, Opened, Closed, Exposure),
+    *(Items, Sessions, Plays),
+    *(Seeds, Questions, Recommendations, Answers, Listens),
+)
+EVENT_TYPES: Final = {event.name: event for event in _TYPES}
