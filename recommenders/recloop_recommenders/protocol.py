@@ -64,12 +64,14 @@ class Queries:
 
 
 class Recommender(Protocol):
-    """A model. Two optional attributes change how it is asked:
+    """A model. Optional attributes change how it is asked:
 
     `personal = True`: the answer depends on who asks, or is random. Every listener is then asked for
     separately, with a tie seed of their own. Otherwise equal queries share one answer.
 
     `deterministic = False`: the same calls may give other answers, so `replay` takes its playlists as logged.
+
+    `machine = "..."`: answers repeat only where this text, naming hardware and versions, is the same.
     """
 
     def fit(self, log: TrainingLog) -> None:

@@ -1,0 +1,66 @@
+"""Session-based k-nearest neighbours: the most similar recent sessions vote for their items."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recloop_recommenders import sknn_kernels
+from recloop_recommenders.compiled import lanes
+from recloop_recommenders.counting import CountingModel, as_sets
+from recloop_recommenders.protocol import Queries
+from recloop_schemas.arrays import Int32s, Ragged
+from recloop_schemas.components import SknnSettings
+from recloop_schemas.dataset import Catalogue
+
+
+class Sknn(CountingModel):
+    def __init__(self, settings: SknnSettings) -> None:
+        self._settings = settings
+
+    def _forget(self, catalogue: Catalogue) -> None:
+        self._sessions = 0
+        # The sessions as item sets. These arrays have room to spare past `_sessions`.
+        self._offsets, self._items, self._sizes = (
+            np.zeros(1, np.int64),
+            np.empty(0, np.int32),
+            np.empty(0, np.int32),
+        )
+        # Each item's latest m sessions, ascending. No earlier one can be a candidate, for any query.
+        self._recent = Ragged(np.zeros(len(catalogue) + 1, np.int64), np.empty(0, np.int32))
+
+    def _learn(self, sessions: Ragged) -> None:
+        new, first, recent = as_sets(sessions, len(self._recent)), self._sessions, self._recent
+        end = int(self._offsets[first])
+        self._offsets = _appended(self._offsets, first + 1, new.offsets[1:] + end)
+        self._items = _appended(self._items, end, new.values)
+        self._sizes = _appended(self._sizes, first, new.lengths)
+        self._sessions += len(new)
+        self._recent = Ragged(
+            *sknn_kernels.extend_index(
+                recent.offsets, recent.values, new.offsets, new.values, first, self._settings.m
+            )
+        )
+
+    def recommend(self, queries: Queries, length: int) -> Int32s:
+        asked = as_sets(queries.sessions, len(self._recent))
+        return sknn_kernels.recommend(
+            (asked.offsets, asked.values, queries.ties),
+            (self._recent.offsets, self._recent.values),
+            (self._offsets, self._items, self._sizes),
+            self._settings.k,
+            min(self._settings.m, self._sessions),
+            self._settings.similarity == "cosine",
+            length,
+            lanes(len(queries)),
+        )
+
+
+def _appended(array: NDArray[Any], used: int, new: NDArray[Any]) -> NDArray[Any]:
+    """Doubles the array when it is full. The spare half costs no memory until it is written."""
+    if used + len(new) > len(array):
+        larger = np.empty(2 * (used + len(new)), array.dtype)
+        larger[:used] = array[:used]
+        array = larger
+    array[used : used + len(new)] = new
+    return array

@@ -1,0 +1,169 @@
+"""The compiled parts of SKNN. Sessions are numbered from oldest to latest."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recloop_recommenders.compiled import inline_kernel, kernel, parallel_kernel, prange
+from recloop_recommenders.counting import ONE
+from recloop_recommenders.ranking import rank
+from recloop_schemas.arrays import EMPTY, Floats, Int32s, Int64s, UInt64s
+
+
+@kernel
+def extend_index(
+    offsets: Int64s, sessions: Int32s, new_offsets: Int64s, new_items: Int32s, first: int, m: int
+) -> tuple[Int64s, Int32s]:
+    """Each item's latest `m` sessions, given the index so far and the item sets of sessions `first` on."""
+    items = len(offsets) - 1
+    added = np.zeros(items, np.int64)
+    for item in new_items:
+        added[item] += 1
+    extended = np.zeros(items + 1, np.int64)
+    extended[1:] = np.cumsum(np.minimum(offsets[1:] - offsets[:-1] + added, m))
+    index = np.empty(extended[-1], np.int32)
+    cursor = extended[1:].copy()
+    for row in range(len(new_offsets) - 2, -1, -1):
+        for at in range(new_offsets[row], new_offsets[row + 1]):
+            item = new_items[at]
+            if cursor[item] > extended[item]:
+                cursor[item] -= 1
+                index[cursor[item]] = first + row
+    for item in range(items):
+        target, source = (
+            index[extended[item] : cursor[item]],
+            sessions[offsets[item + 1] - cursor[item] + extended[item] :],
+        )
+        for at in range(len(target)):
+            target[at] = source[at]
+    return extended, index
+
+
+@parallel_kernel
+def recommend(
+    queries: tuple[Int64s, Int32s, UInt64s],
+    index: tuple[Int64s, Int32s],
+    sessions: tuple[Int64s, Int32s, Int32s],
+    k: int,
+    m: int,
+    cosine: bool,
+    length: int,
+    lanes: int,
+) -> Int32s:
+    query_offsets, query_items, ties = queries
+    index_offsets, index_sessions = index
+    offsets, items, sizes = sessions
+    playlists = np.full((len(ties), length), EMPTY, np.int32)
+    for lane in prange(lanes):
+        candidates, likeness, heap = np.empty(m, np.int32), np.empty(m), np.empty(min(k, m))
+        votes = np.zeros(len(index_offsets) - 1, np.int64)
+        voted, scores = np.empty(len(votes) + 1, np.int32), np.empty(len(votes), np.int64)
+        for row in range(lane, len(ties), lanes):
+            query = query_items[query_offsets[row] : query_offsets[row + 1]]
+            found = _find_candidates(query, index_offsets, index_sessions, candidates, likeness)
+            _compare(len(query), sizes, cosine, candidates[:found], likeness)
+            found = _keep_nearest(candidates[:found], likeness, heap)
+            count = _vote(candidates[:found], likeness, cosine, offsets, items, votes, voted, scores)
+            rank(voted[:count], scores, ties[row], playlists[row])
+    return playlists
+
+
+@kernel
+def _find_candidates(
+    query: Int32s, offsets: Int64s, index: Int32s, candidates: Int32s, shared: Floats
+) -> int:
+    """Writes the latest sessions that hold a query item, latest first, and how many each holds."""
+    if len(query) == 1:
+        latest = index[offsets[query[0]] : offsets[query[0] + 1]][::-1]
+        for at in range(len(latest)):
+            candidates[at], shared[at] = latest[at], 1
+        return len(latest)
+    # Merge the items' lists from their ends. A heap entry is -(session << 32 | query item), or 1 once spent.
+    cursors, heap = np.empty(len(query), np.int64), np.ones(len(query), np.int64)
+    for slot in range(len(query) - 1, -1, -1):
+        cursors[slot] = offsets[query[slot] + 1] - 1
+        spent = cursors[slot] < offsets[query[slot]]
+        _sink(heap, slot, 1 if spent else -(np.int64(index[cursors[slot]]) << 32 | slot))
+    found = 0
+    while heap[0] != 1:
+        session, slot = -heap[0] >> 32, -heap[0] & 0xFFFFFFFF
+        if found == 0 or candidates[found - 1] != session:
+            if found == len(candidates):
+                break
+            candidates[found], shared[found] = session, 0
+            found += 1
+        shared[found - 1] += 1
+        cursors[slot] -= 1
+        spent = cursors[slot] < offsets[query[slot]]
+        _sink(heap, 0, 1 if spent else -(np.int64(index[cursors[slot]]) << 32 | slot))
+    return found
+
+
+@kernel
+def _compare(query_size: int, sizes: Int32s, cosine: bool, candidates: Int32s, likeness: Floats) -> None:
+    """Turns counts of shared items into Jaccard, or the cosine squared: one division, so equals stay equal."""
+    for at in range(len(candidates)):
+        shared, size = likeness[at], sizes[np.uint32(candidates[at])]
+        likeness[at] = (
+            shared * shared / (query_size * size) if cosine else shared / (query_size + size - shared)
+        )
+
+
+@kernel
+def _keep_nearest(candidates: Int32s, likeness: Floats, heap: Floats) -> int:
+    """Moves the `len(heap)` most alike to the front. Of equals, the later session wins."""
+    k = len(heap)
+    if len(candidates) <= k:
+        return len(candidates)
+    for at in range(k - 1, -1, -1):
+        _sink(heap, at, likeness[at])
+    for at in range(k, len(candidates)):
+        if likeness[at] > heap[0]:
+            _sink(heap, 0, likeness[at])
+    least, tied, kept = heap[0], 0, 0
+    for at in range(k):
+        tied += heap[at] == least
+    for at in range(len(candidates)):
+        if likeness[at] > least or (tied > 0 and likeness[at] == least):
+            tied -= likeness[at] == least
+            candidates[kept], likeness[kept] = candidates[at], likeness[at]
+            kept += 1
+    return kept
+
+
+@kernel
+def _vote(
+    neighbours: Int32s,
+    likeness: Floats,
+    cosine: bool,
+    offsets: Int64s,
+    items: Int32s,
+    votes: Int64s,
+    voted: Int32s,
+    scores: Int64s,
+) -> int:
+    """Writes the items that got a vote and their scores. `votes` is all zeros before and after."""
+    count = 0
+    for at, session in enumerate(neighbours):
+        weight = np.int64((np.sqrt(likeness[at]) if cosine else likeness[at]) * ONE + 0.5)
+        for play in range(offsets[session], offsets[session + 1]):
+            item = np.uint32(items[np.uint64(play)])
+            voted[np.uint32(count)] = item
+            count += votes[item] == 0
+            votes[item] += weight
+    for at in range(count):
+        scores[at], votes[voted[at]] = votes[voted[at]], 0
+    return count
+
+
+@inline_kernel
+def _sink(heap: NDArray[Any], at: int, value: Any) -> None:
+    """Puts `value` at position `at` of a min-heap, or as far below it as it belongs."""
+    while 2 * at + 1 < len(heap):
+        child = 2 * at + 1
+        child += child + 1 < len(heap) and heap[child + 1] < heap[child]
+        if heap[child] >= value:
+            break
+        heap[at], at = heap[child], child
+    heap[at] = value

@@ -1,0 +1,64 @@
+"""Sequential rules: an item scores by how often, and how soon, it followed the query's last item."""
+
+import numpy as np
+
+from recloop_recommenders.compiled import kernel, lanes, parallel_kernel, prange
+from recloop_recommenders.counting import CountingModel, in_pieces, sparse
+from recloop_recommenders.protocol import Queries
+from recloop_recommenders.ranking import rank
+from recloop_schemas.arrays import EMPTY, Int32s, Int64s, Ragged, UInt64s
+from recloop_schemas.components import SrSettings
+from recloop_schemas.dataset import Catalogue
+
+WEIGHT_ONE = 16 * 2520**2
+"""Weight 1 in fixed point: 1/d and 1/d² are exact up to d = 10, and 10¹⁰ plays fit in a score."""
+
+
+class SequentialRules(CountingModel):
+    """Keeps every rule, so that any playlist can be filled that the log allows."""
+
+    def __init__(self, settings: SrSettings) -> None:
+        power = 2 if settings.weighting == "inverse-square" else 1
+        self._weights = np.rint(WEIGHT_ONE / np.arange(1, settings.steps + 1) ** power).astype(np.int64)
+
+    def _forget(self, catalogue: Catalogue) -> None:
+        self._items = len(catalogue)
+        self._rules = sparse(Ragged(np.zeros(self._items + 1, np.int64), np.empty(0, np.int32)), self._items)
+
+    def _learn(self, sessions: Ragged) -> None:
+        for piece in in_pieces(sessions, (1 << 25) // len(self._weights)):
+            offsets, followers, weights = _followers(piece.offsets, piece.values, self._weights)
+            played = sparse(Ragged.from_padded(piece.values[:, None]), self._items)  # (plays, items)
+            self._rules += played.T.tocsr() @ sparse(Ragged(offsets, followers), self._items, weights)
+
+    def recommend(self, queries: Queries, length: int) -> Int32s:
+        last, rules = queries.sessions.values[queries.sessions.offsets[1:] - 1], self._rules
+        return _recommend(
+            last, queries.ties, rules.indptr, rules.indices, rules.data, length, lanes(len(last))
+        )
+
+
+@kernel
+def _followers(sessions: Int64s, plays: Int32s, weights: Int64s) -> tuple[Int64s, Int32s, Int64s]:
+    """For each play, the plays that follow it closely enough and their weights, as CSR arrays."""
+    offsets = np.zeros(len(plays) + 1, np.int64)
+    for row in range(len(sessions) - 1):
+        for at in range(sessions[row], sessions[row + 1]):
+            offsets[at + 1] = offsets[at] + min(len(weights), sessions[row + 1] - at - 1)
+    followers, weighted = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int64)
+    for at in range(len(plays)):
+        for step in range(offsets[at + 1] - offsets[at]):
+            followers[offsets[at] + step], weighted[offsets[at] + step] = plays[at + step + 1], weights[step]
+    return offsets, followers, weighted
+
+
+@parallel_kernel
+def _recommend(
+    last: Int32s, ties: UInt64s, starts: Int32s, targets: Int32s, scores: Int64s, length: int, lanes: int
+) -> Int32s:
+    playlists = np.full((len(last), length), EMPTY, np.int32)
+    for lane in prange(lanes):
+        for row in range(lane, len(last), lanes):
+            start, stop = starts[last[row]], starts[last[row] + 1]
+            rank(targets[start:stop], scores[start:stop], ties[row], playlists[row])
+    return playlists
