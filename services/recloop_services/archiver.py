@@ -1,0 +1,61 @@
+"""The archiver turns the events of every topic into the run's folder."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from recloop_schemas.blocks import Block, Event, Series
+from recloop_schemas.events import Goal, Started
+from recloop_schemas.schedule import HISTORY, Schedule, Step
+from recloop_schemas.settings import MAX_ROUNDS
+from recloop_streams.folder import RunFolder, holds_run
+from recloop_streams.gathering import Gathering
+from recloop_streams.writer import FolderWriter
+
+
+class Archiver:
+    """Stores each step, in order, once all of it has arrived. What the folder has already is skipped.
+
+    The writer's folder must hold this run, or have been claimed for it.
+    """
+
+    def __init__(self, started: Started, writer: FolderWriter) -> None:
+        self._started, self._writer = started, writer
+        self._schedule = Schedule(started)
+        self._gathering = Gathering()
+        self._whole: dict[Series, list[Any]] = {}
+        self._has_start = holds_run(writer.path)
+        folder = RunFolder(writer.path) if self._has_start else None
+        self.goal = folder.goal if folder else None
+        self.stored: list[Step] = folder.closed() if folder else []
+        self._skipped = {series for step in self.stored for series in self._schedule.series(step)}
+        self._skipped |= set(HISTORY if folder else ())
+        self._steps = (step for step in self._schedule.steps(MAX_ROUNDS) if step not in self.stored)
+        self._next = next(self._steps, None)
+
+    @property
+    def finished(self) -> bool:
+        return self.goal is not None and len(self.stored) >= len(list(self._schedule.steps(self.goal)))
+
+    def follow(self, event: Event) -> None:
+        if isinstance(event, Goal) and (self.goal is None or event.number > self.goal):
+            self.goal = event.number
+            if self._has_start:
+                self._writer.add_goal(event)
+        elif isinstance(event, Block) and event.topic != "models" and event.series not in self._skipped:
+            if not (blocks := self._gathering.add(event)):
+                return
+            self._whole[event.series] = blocks
+        self._store()
+
+    def _store(self) -> None:
+        if not self._has_start and self.goal is not None and (history := self._take(HISTORY)):
+            self._writer.start(self._started, Goal(number=self.goal), history)
+            self._has_start = True
+        while self._has_start and self._next and (series := self._take(self._schedule.series(self._next))):
+            self._writer.close_step(self._next, series)
+            self.stored.append(self._next)
+            self._next = next(self._steps, None)
+
+    def _take(self, wanted: Iterable[Series]) -> list[list[Block]]:
+        wanted = list(wanted)
+        return [self._whole.pop(series) for series in wanted] if self._whole.keys() >= set(wanted) else []

@@ -1,0 +1,80 @@
+"""The seeder decides who takes part in a step, and what each of them asks for."""
+
+from functools import cached_property
+
+import numpy as np
+
+from recloop_recommenders.draws import Purpose, listener_keys
+from recloop_recommenders.evaluation import prefixes
+from recloop_schemas.arrays import EMPTY, Flags, Int32s, Ragged
+from recloop_schemas.blocks import Topic
+from recloop_schemas.dataset import RealSessions
+from recloop_schemas.events import Opened, Questions, Seeds
+from recloop_schemas.schedule import Step
+from recloop_schemas.settings import AccuracySettings
+from recloop_services import seed_rules
+from recloop_services.state import RunState
+
+
+def questions(test: RealSessions, accuracy: AccuracySettings) -> tuple[Int32s, Int32s]:
+    """The queries of the accuracy test, as (held-out session, prefix length)."""
+    sessions = test.plays.span(0, accuracy.sessions or len(test))
+    if accuracy.queries == "prefixes":
+        return prefixes(sessions)
+    return np.arange(len(sessions), dtype=np.int32), np.ones(len(sessions), np.int32)
+
+
+class Seeder:
+    def __init__(self, state: RunState) -> None:
+        self._state, self._settings = state, state.settings
+        self._carries = "last-played" in (self._settings.seeds.later, self._settings.probe.seeds)
+        self.follows: tuple[Topic, ...] = ("control", "history", *(("listens",) if self._carries else ()))
+        self._taking_part: tuple[int, Flags] | None = None
+
+    def is_ready(self, request: Opened) -> bool:
+        return self._state.is_ready(Step.of(request), listens=self._carries)
+
+    def handle(self, request: Opened) -> Seeds | Questions:
+        header = request.header() | {"night": self._state.schedule.night(Step.of(request))}
+        rows = slice(
+            request.block * self._settings.block_size, (request.block + 1) * self._settings.block_size
+        )
+        if request.kind == "accuracy":
+            session, prefix_length = self._questions
+            return Questions(**header, session=session[rows], prefix_length=prefix_length[rows])
+        listeners = np.arange(*rows.indices(len(self._state.dataset.train)), dtype=np.int32)
+        if request.kind == "round":
+            listeners = listeners[self._takes_part(request.number)[rows]]
+            carries = self._settings.seeds.later == "last-played"
+        else:
+            carries = self._settings.probe.seeds == "last-played"
+        # A listener who has played nothing yet has nothing to carry over, and starts from the seed of round 1.
+        seeds = self._drawn(listeners, request.number if request.kind == "round" and not carries else 1)
+        carried = np.zeros(len(listeners), np.bool_)
+        if carries:
+            last = self._state.simulated.by_listener.last(listeners, self._settings.seeds.length)
+            carried = last[:, -1] != EMPTY
+            seeds[carried] = last[carried]
+        return Seeds(**header, listener=listeners, seed=Ragged.from_padded(seeds), carried=carried)
+
+    def _drawn(self, listeners: Int32s, number: int) -> Int32s:
+        """(listeners, seed length), with `EMPTY` where a session is too short."""
+        dataset, settings = self._state.dataset, self._settings.seeds
+        keys = listener_keys(self._settings.seed, Purpose.SEED, number, listeners)
+        if settings.first == "catalogue":
+            return seed_rules.from_catalogue(len(dataset.catalogue), keys, settings.length)
+        rule = seed_rules.from_session if settings.first == "session" else seed_rules.most_played
+        return rule(dataset.train.plays.offsets, dataset.train.plays.values, listeners, keys, settings.length)
+
+    def _takes_part(self, number: int) -> Flags:
+        """The share of the listeners, rounded and at least one, whose keys are lowest in this round."""
+        if self._taking_part is None or self._taking_part[0] != number:
+            everyone = np.arange(len(self._state.dataset.train), dtype=np.int32)
+            count = max(1, round(self._settings.listening.share * len(everyone)))
+            keys = listener_keys(self._settings.seed, Purpose.SHARE, number, everyone)
+            self._taking_part = number, keys <= np.partition(keys, count - 1)[count - 1]
+        return self._taking_part[1]
+
+    @cached_property
+    def _questions(self) -> tuple[Int32s, Int32s]:
+        return questions(self._state.dataset.test, self._settings.accuracy)
