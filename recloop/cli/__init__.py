@@ -1,0 +1,59 @@
+"""The command line. Commands import what they need when they run, so that `--help` is instant."""
+
+import signal
+import sys
+from types import FrameType
+
+import typer
+
+from recloop.cli import data, runs
+from recloop.cli.shared import tell
+from recloop_schemas.errors import RecloopError
+
+COMMANDS = {
+    "Simulate": (runs.demo, runs.run, runs.resume),
+    "Look at results": (runs.status, runs.replay),
+    "Data and models": (data.inspect, data.generate, runs.evaluate),
+}
+
+app = typer.Typer(
+    help="What a session-based recommender does to a catalogue when it is retrained on the listening it caused.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for panel, commands in COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def main() -> None:
+    interrupted = False
+
+    def interrupt(_signal: int, _frame: FrameType | None) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        app(prog_name="recloop")
+    except BaseException as error:
+        # Compiled code reports Ctrl-C as whatever error it was in the middle of.
+        if interrupted and getattr(error, "code", None) != 0:
+            _exit("interrupted", error, 130)
+        if isinstance(error, RecloopError):
+            _exit(str(error), error, error.exit_code)
+        if isinstance(error, MemoryError):
+            _exit("out of memory", error, 1)
+        raise
+
+
+def _exit(message: str, error: BaseException | None, code: int) -> None:
+    tell(f"recloop: {message}")
+    while error and not hasattr(error, "__notes__"):
+        error = error.__context__
+    for note in getattr(error, "__notes__", ()):
+        tell(note)
+    sys.exit(code)

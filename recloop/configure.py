@@ -1,0 +1,78 @@
+"""From a config file, flags and `--set` to the plan of a run."""
+
+import json
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+from pydantic import Field
+
+from recloop_schemas.errors import InputError
+from recloop_schemas.options import Options, merge, parse
+from recloop_schemas.reading import DataSettings
+from recloop_schemas.settings import DEFAULT_ROUNDS, MAX_ROUNDS, Settings
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+class Length(Options):
+    rounds: int = Field(DEFAULT_ROUNDS, ge=0, le=MAX_ROUNDS)
+    """Rounds to simulate. `resume --rounds` can add more later."""
+
+
+class Configuration(Length, Settings):
+    """All that a config file or `--set` can name."""
+
+    data: DataSettings = Field(default_factory=DataSettings)
+
+
+class Plan(NamedTuple):
+    settings: Settings
+    data: DataSettings
+    rounds: int
+
+
+def configure(config: PathLike | None = None, *overrides: Mapping[str, Any] | None) -> Plan:
+    """The protocol's defaults, then the TOML file, then each mapping of nested or dotted settings in turn."""
+    values = merge(read_toml(config) if config else {}, *(layer for layer in overrides if layer))
+    whole = parse(Configuration, values)
+    return Plan(
+        Settings(**{name: getattr(whole, name) for name in Settings.model_fields}), whole.data, whole.rounds
+    )
+
+
+def given(**flags: Any) -> dict[str, Any]:
+    """Those of the arguments that are not None."""
+    return {name: value for name, value in flags.items() if value is not None}
+
+
+def assignments(texts: Sequence[str] | None) -> dict[str, Any]:
+    """`KEY=VALUE` texts as settings. A value stays text, for its setting to convert, unless it is plainly JSON."""
+    layers = []
+    for text in texts or ():
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not equals or not key:
+            raise InputError(f"--set takes KEY=VALUE, such as listening.share=0.2, not '{text}'")
+        layers.append({key: _value(key, value)})
+    return merge(*layers)
+
+
+def read_toml(path: PathLike) -> dict[str, Any]:
+    try:
+        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+
+
+def _value(key: str, text: str) -> Any:
+    # A plug-in's options have no declared types to convert them.
+    if text == "null" or text.startswith(("[", "{", '"')) or ".options." in key:
+        try:
+            return json.loads(text)
+        except ValueError:
+            pass
+    return text

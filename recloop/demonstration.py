@@ -1,0 +1,35 @@
+"""The paper's four algorithms on a small synthetic log."""
+
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from recloop import launch
+from recloop.analysis import report
+from recloop.configure import PathLike, configure
+from recloop.data import generate
+from recloop.progress import RunProgress
+from recloop_schemas.errors import InputError
+
+ALGORITHMS = ("sknn", "cagh", "gru4rec", "narm")
+SESSIONS = 1500
+
+
+def demo(out: PathLike | None = None, *, quiet: bool = False) -> Path:
+    """Run each algorithm into a folder under `out`, and return the path of the report that compares them.
+
+    By default `out` is runs/demo, or runs/demo-2 and so on if that is taken.
+    """
+    names = (Path("runs") / (f"demo-{n}" if n > 1 else "demo") for n in count(1))
+    folder = Path(out) if out is not None else next(name for name in names if not name.exists())
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} holds other files; choose a new or empty folder")
+    with TemporaryDirectory() as scratch:
+        plays, items = Path(scratch, "synthetic.tsv"), Path(scratch, "synthetic-items.tsv")
+        generate(plays, sessions=SESSIONS, item_table=items)
+        for algorithm in ALGORITHMS:
+            plan = configure(None, {"algorithm": algorithm, "data.items": str(items)})
+            progress = RunProgress(algorithm, quiet=quiet)
+            progress.say(f"Simulating {algorithm} into {folder / algorithm}")
+            launch.start(plays, None, plan, folder / algorithm, progress)
+    return report(*(folder / algorithm for algorithm in ALGORITHMS), out=folder / "report")
