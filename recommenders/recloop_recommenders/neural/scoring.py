@@ -1,0 +1,136 @@
+"""From queries to playlists, a block of scores at a time.
+
+The last digits of a matrix product depend on its shape, and would let a query's neighbours in a batch swap two
+close items. So vectors are computed in double precision and then rounded, and the product with the catalogue
+only finds the contenders, which one fixed loop then scores again.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from recloop_recommenders.compiled import kernel, lanes
+from recloop_recommenders.neural.devices import vector_kernel
+from recloop_recommenders.neural.dropout import no_dropout
+from recloop_recommenders.neural.network import Network
+from recloop_recommenders.neural.weights import Weights
+from recloop_recommenders.ranking import offer, rank
+from recloop_schemas.arrays import EMPTY, Int32s, Int64s, Ragged, UInt64s
+
+Singles: TypeAlias = NDArray[np.float32]
+
+PAIRS_PER_BLOCK = 1 << 13
+"""Bounds rows · length² in the encoder, which is what attention's memory grows with."""
+QUERIES_PER_BLOCK, ITEMS_PER_BLOCK, ITEMS_PER_GLANCE = 256, 2048, 32
+SCORES_PER_DEVICE_BLOCK, SPARE_CONTENDERS = 1 << 27, 16
+
+
+def encode(network: Network[Any], weights: Weights, queries: Ragged) -> Tensor:
+    """A (queries, width) vector for each query."""
+    layers = {name: layer.double() for name, layer in weights.layers.items()}
+    table = weights.tables[network.input_table].weights
+    result = table.new_empty(len(queries), weights.items.shape[1])
+    lengths = np.minimum(queries.lengths, network.context) if network.context else queries.lengths
+    for length in np.unique(lengths):
+        alike = np.flatnonzero(lengths == length)
+        size = max(1, PAIRS_PER_BLOCK // (length**2 if network.context else length))
+        for rows in np.split(alike, range(size, len(alike), size)):
+            items = queries.values[queries.offsets[rows + 1, None] + np.arange(-length, 0)]
+            inputs = table[torch.from_numpy(items)].double()
+            result[torch.from_numpy(rows)] = network.encode(layers, inputs, no_dropout)[:, -1].float()
+    return result
+
+
+class Scorer:
+    """Ranks the rows of an item table, which must not change meanwhile, by their product with vectors."""
+
+    def __init__(self, table: Tensor) -> None:
+        self._table, self._host_table = table, table.cpu()
+        # Times a vector's norm, this bounds the gap between any two ways of adding up its product with an item.
+        self._error = 2 * table.shape[1] * torch.finfo().eps * table.norm(dim=1).max().item()
+
+    def best(self, vectors: Tensor, ties: UInt64s, length: int) -> Int32s:
+        playlists = np.full((len(vectors), length), EMPTY, np.int32)
+        if self._table.is_cpu:
+            fill, size = self.fill_on_host, QUERIES_PER_BLOCK
+        else:
+            fill, size = self.fill_on_device, max(1, SCORES_PER_DEVICE_BLOCK // len(self._table))
+        blocks = [slice(first, first + size) for first in range(0, len(vectors), size)]
+        with ThreadPoolExecutor(lanes(len(vectors)) if self._table.is_cpu else 1) as pool:
+            list(pool.map(lambda rows: fill(vectors[rows], ties[rows], playlists[rows]), blocks))
+        return playlists
+
+    def fill_on_host(self, vectors: Tensor, ties: UInt64s, playlists: Int32s) -> None:
+        """Sift the catalogue in blocks that stay in the processor's cache."""
+        errors = (vectors.norm(dim=1) * self._error).numpy()
+        best = playlists, np.empty(playlists.shape, np.float32), np.empty(playlists.shape, np.uint64)
+        for first in range(0, len(self._host_table), ITEMS_PER_BLOCK):
+            block = self._host_table[first : first + ITEMS_PER_BLOCK]
+            _sift((vectors @ block.T).numpy(), errors, vectors.numpy(), block.numpy(), first, ties, *best)
+
+    def fill_on_device(self, vectors: Tensor, ties: UInt64s, playlists: Int32s) -> None:
+        """Bring back only each query's contenders. A query with too many near ties is left to the host."""
+        length = min(playlists.shape[1], len(self._table))
+        rough, contenders = (vectors @ self._table.T).topk(min(length + SPARE_CONTENDERS, len(self._table)))
+        crowded = (rough[:, length - 1] - rough[:, -1] <= 2 * self._error * vectors.norm(dim=1)).cpu()
+        vectors = vectors.cpu()
+        _rank_contenders(contenders.cpu().numpy(), vectors.numpy(), self._host_table.numpy(), ties, playlists)
+        if len(rows := np.flatnonzero(crowded.numpy())):
+            redone = playlists[rows]
+            self.fill_on_host(vectors[crowded], ties[rows], redone)
+            playlists[rows] = redone
+
+
+@vector_kernel
+def _score(vector: Singles, item: Singles) -> np.float32:
+    # Rounding a sum in double precision makes its order of addition all but irrelevant.
+    total = 0.0
+    for unit in range(len(vector)):
+        total += np.float64(vector[unit]) * np.float64(item[unit])
+    return np.float32(total)
+
+
+@kernel
+def _sift(
+    rough: Singles,
+    errors: Singles,
+    vectors: Singles,
+    block: Singles,
+    first: int,
+    ties: UInt64s,
+    playlists: Int32s,
+    scores: Singles,
+    hashes: UInt64s,
+) -> None:
+    """Offer each playlist the items of `block`, numbered from `first`, whose `rough` score may earn a place."""
+    length = playlists.shape[1]
+    for query in range(len(rough)):
+        playlist, kept, hashed, filled = playlists[query], scores[query], hashes[query], min(first, length)
+        floor = kept[-1] - errors[query] if filled == length else np.float32(-np.inf)
+        for start in range(0, len(block), ITEMS_PER_GLANCE):
+            if start + ITEMS_PER_GLANCE <= len(block):
+                # A loop of fixed length with no branch, which becomes a few vector instructions.
+                contenders = 0
+                for step in range(ITEMS_PER_GLANCE):
+                    contenders |= rough[query, np.uint64(start + step)] >= floor
+                if not contenders:
+                    continue
+            for at in range(start, min(start + ITEMS_PER_GLANCE, len(block))):
+                if rough[query, at] >= floor:
+                    score = _score(vectors[query], block[at])
+                    filled = offer(playlist, kept, hashed, filled, first + at, score, ties[query])
+                    if filled == length:
+                        floor = kept[-1] - errors[query]
+
+
+@kernel
+def _rank_contenders(
+    contenders: Int64s, vectors: Singles, table: Singles, ties: UInt64s, playlists: Int32s
+) -> None:
+    for query in range(len(contenders)):
+        scores = np.array([_score(vectors[query], table[item]) for item in contenders[query]])
+        rank(contenders[query].astype(np.int32), scores, ties[query], playlists[query])
