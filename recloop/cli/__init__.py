@@ -6,18 +6,18 @@ from types import FrameType
 
 import typer
 
-from recloop.cli import data, runs
+from recloop.cli import data, runs, tune
 from recloop.cli.shared import tell
 from recloop_schemas.errors import RecloopError
 
 COMMANDS = {
     "Simulate": (runs.demo, runs.run, runs.resume),
     "Look at results": (runs.status, runs.replay),
-    "Data and models": (data.inspect, data.generate, runs.evaluate),
+    "Data and models": (data.inspect, data.generate, runs.evaluate, tune.tune),
 }
 
 app = typer.Typer(
-    help="What a session-based recommender does to a catalogue when it is retrained on the listening it caused.",
+    help="What a recommender does to a catalogue when it is retrained on the listening it caused.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -1,0 +1,34 @@
+"""A validation split, cut from the training sessions as the held-out sessions are cut from the log."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recloop_recommenders.protocol import TrainingLog
+from recloop_schemas.arrays import EMPTY, Ragged, offsets_of
+from recloop_schemas.dataset import Catalogue
+from recloop_schemas.errors import InputError
+
+SHARE, MOST_SESSIONS = 0.1, 5000
+
+
+class Split(NamedTuple):
+    log: TrainingLog
+    validation: Ragged
+
+
+def split_validation(catalogue: Catalogue, sessions: Ragged) -> Split:
+    """Set the latest sessions aside, less the items that no earlier one holds, which leave the catalogue."""
+    cut = len(sessions) - min(int(len(sessions) * SHARE), MOST_SESSIONS)
+    known = np.unique(sessions.span(0, cut).values)
+    numbers = np.full(len(catalogue), EMPTY, np.int32)
+    numbers[known] = np.arange(len(known))
+    kept = numbers[sessions.values] != EMPTY
+    renumbered = Ragged(offsets_of(kept)[sessions.offsets], numbers[sessions.values[kept]])
+    validation = renumbered.take(cut + np.flatnonzero(renumbered.lengths[cut:] > 1))
+    if not len(validation):
+        raise InputError(
+            f"{len(sessions):,} training sessions are too few to tune on: none of the latest tenth has "
+            "two plays of items that the others know"
+        )
+    return Split(TrainingLog(Catalogue(catalogue.table.take(known)), [renumbered.span(0, cut)]), validation)
