@@ -1,0 +1,115 @@
+"""The CUDA path. What can be checked without a GPU is, and the rest runs where there is one."""
+
+import contextlib
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from recloop_recommenders.evaluation import next_item_accuracy
+from recloop_recommenders.neural import trainer as trainer_module
+from recloop_recommenders.neural.devices import WARM_UP_STEPS, Graphs, choose_device
+from recloop_recommenders.neural.optimiser import Table
+from recloop_recommenders.neural.trainer import Trainer
+from recloop_recommenders.neural.weights import Weights
+from recloop_schemas.errors import InputError
+from tests.neural.helpers import (
+    CPU,
+    ITEMS,
+    MODELS,
+    VARIANTS,
+    ask,
+    build,
+    fitted,
+    log_of,
+    same_weights,
+    walks,
+)
+
+
+def test_a_missing_gpu_is_refused():
+    assert choose_device("auto").type == ("cuda" if torch.cuda.is_available() else "cpu")
+    with pytest.raises(InputError, match=r"algorithm\.device"):
+        build("narm", device="cuda:99")
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_step_reads_no_value_and_has_no_shape_that_depends_on_one(variant):
+    """Tensors on the meta device hold no values, so they refuse just what a CUDA graph could not record."""
+    network, random, meta = build(variant).network, np.random.default_rng(0), torch.device("meta")
+    weights, sessions = Weights(network, ITEMS, random, meta), walks(20)
+    trainer, batch = Trainer(network, weights, sessions, random), next(network.batches(sessions, 8, random))
+    arrays = [*batch, np.zeros(5, np.int32), np.zeros(batch.inputs.size, np.int64), np.float32(0.1)]
+    versions = [table.state._version for table in weights.tables.values()]
+    trainer.step(*(torch.tensor(array, device=meta) for array in arrays))
+    assert all(
+        table.state._version > before for table, before in zip(weights.tables.values(), versions, strict=True)
+    )
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_tensor_updates_train_the_same_model(variant, monkeypatch):
+    expected = fitted(variant).weights()["items"][0]
+    monkeypatch.setattr(Table, "update", Table.update_with_tensors)
+    np.testing.assert_allclose(fitted(variant).weights()["items"][0], expected, atol=1e-4)
+
+
+class Recording:
+    """Stands in for torch's CUDA graph: capturing runs nothing, and a replay reads the captured tensors."""
+
+    capturing = None
+    replays = 0
+
+    def replay(self):
+        Recording.replays += 1
+        self.call()
+
+    @staticmethod
+    @contextlib.contextmanager
+    def capture(graph, *_, **__):
+        Recording.capturing = graph
+        yield
+        Recording.capturing = None
+
+    @staticmethod
+    def launcher(step, device):
+        def recordable(*tensors):
+            if Recording.capturing:
+                Recording.capturing.call = lambda: step(*tensors)
+            else:
+                step(*tensors)
+
+        return Graphs(recordable, CPU)
+
+
+@pytest.mark.parametrize("variant", MODELS)
+def test_graphs_run_every_batch_exactly_once(variant, monkeypatch):
+    expected = fitted(variant, epochs=WARM_UP_STEPS + 2).weights()
+    stream = SimpleNamespace(wait_stream=lambda _: None)
+    for name in ("Stream", "current_stream", "graph_pool_handle"):
+        monkeypatch.setattr(torch.cuda, name, lambda *_: stream)
+    for name in ("device", "stream"):
+        monkeypatch.setattr(torch.cuda, name, contextlib.nullcontext)
+    monkeypatch.setattr(torch.cuda, "CUDAGraph", Recording)
+    monkeypatch.setattr(torch.cuda, "graph", Recording.capture)
+    monkeypatch.setattr(trainer_module, "launcher", Recording.launcher)
+    monkeypatch.setattr(Recording, "replays", 0)
+
+    assert same_weights(fitted(variant, epochs=WARM_UP_STEPS + 2).weights(), expected)
+    assert Recording.replays > expected["steps"] / 3
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_gpu_learns_and_answers_as_the_cpu_does(variant):
+    gpu, cpu, held_out = (
+        fitted(variant, epochs=10, device="cuda"),
+        fitted(variant, epochs=10),
+        walks(300, seed=9),
+    )
+    assert next_item_accuracy(gpu, held_out, 0, 5) == pytest.approx(
+        next_item_accuracy(cpu, held_out, 0, 5), abs=0.03
+    )
+    cpu.restore(log_of().catalogue, gpu.weights())
+    assert np.array_equal(ask(gpu, held_out), ask(cpu, held_out))

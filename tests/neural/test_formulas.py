@@ -1,0 +1,173 @@
+"""Losses, optimisers and whole training steps against plain autograd."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.nn import functional
+
+from recloop_recommenders.neural import losses
+from recloop_recommenders.neural.batches import FRESH
+from recloop_recommenders.neural.optimiser import Optimiser, Table
+from recloop_recommenders.neural.scoring import encode
+from recloop_schemas.arrays import Ragged
+from tests.neural import plain
+from tests.neural.helpers import CPU, ITEMS, VARIANTS, trainer_of, walks
+
+LOSSES = {
+    "bpr-max": partial(losses.bpr_max, regularisation=0.7),
+    "top1-max": losses.top1_max,
+    "cross-entropy": losses.cross_entropy,
+}
+NO_DROPOUT = {"input_dropout": 0, "hidden_dropout": 0}
+UPDATES = [Table.update, Table.update_with_tensors]
+
+
+def integers(values):
+    return torch.tensor(values, dtype=torch.int32)
+
+
+@pytest.mark.parametrize("name", LOSSES)
+@given(st.integers(0, 999), st.integers(1, 4), st.integers(2, 9), st.booleans())
+def test_losses_and_their_gradients(name, seed, plays, candidates, elu):
+    random = np.random.default_rng(seed)
+    scores = torch.tensor(random.normal(0, 3, (plays, candidates)), requires_grad=True)
+    own = random.integers(candidates, size=plays)
+    activated = functional.elu(scores, 0.5) if elu else scores
+    expected = sum(plain.loss_of_row(name, *row, 0.7) for row in zip(activated, own, strict=True))
+    loss = losses.after_elu(LOSSES[name]) if elu else LOSSES[name]
+
+    value, gradient = loss(scores.detach().clone(), torch.tensor(own)[:, None])
+
+    torch.testing.assert_close(value, expected)
+    torch.testing.assert_close(gradient, torch.autograd.grad(expected, scores)[0])
+
+
+@pytest.mark.parametrize("name", LOSSES)
+def test_logarithms_are_guarded(name):
+    value, gradient = LOSSES[name](torch.tensor([[-500.0, 0, 1]]), torch.tensor([[0]]))
+    assert value.isfinite()
+    assert gradient.isfinite().all()
+
+
+@pytest.mark.parametrize("update", UPDATES)
+@pytest.mark.parametrize("momentum", [0, 0.3])
+def test_adagrad_starts_at_zero_keeps_its_rate_and_moves_only_touched_rows(update, momentum):
+    optimiser, random = Optimiser(0.1, momentum), np.random.default_rng(0)
+    table, (weights, squares, velocity) = Table(9, 21, optimiser, CPU), np.zeros((3, 9, 21))
+    for step in range(1, 20):
+        rows, gradients = random.integers(9, size=6), random.normal(0, 0.01, (6, 21))
+        for row in set(rows):
+            gradient = gradients[rows == row].sum(0)
+            squares[row] += gradient**2
+            velocity[row] = momentum * velocity[row] - 0.1 * gradient / np.sqrt(squares[row] + 1e-6)
+            weights[row] += velocity[row]
+        rate = torch.tensor(optimiser.rate_at(step, step / 20))
+        update(table, integers(rows), torch.tensor(gradients).float(), rate)
+    np.testing.assert_allclose(table.weights, weights, atol=1e-5)
+
+
+@pytest.mark.parametrize("update", UPDATES)
+def test_adam_is_torchs_sparse_adam(update):
+    optimiser, random = Optimiser(0.01, 0.9, 0.98), np.random.default_rng(0)
+    table, embedding = Table(9, 21, optimiser, CPU), torch.zeros(9, 21, requires_grad=True)
+    reference = torch.optim.SparseAdam([embedding], 0.01, (0.9, 0.98))
+    for step in range(1, 20):
+        rows, gradients = (
+            integers(random.integers(9, size=6)),
+            torch.tensor(random.normal(size=(6, 21))).float(),
+        )
+        reference.zero_grad()
+        functional.embedding(rows, embedding, sparse=True).backward(gradients)
+        reference.step()
+        update(table, rows, gradients, torch.tensor(optimiser.rate_at(step, 0)))
+    torch.testing.assert_close(table.weights, embedding.detach())
+
+
+@pytest.mark.parametrize("variant", ["bpr-max", "one-hot", "narm", "sasrec"])
+def test_a_query_is_scored_by_the_formulas_from_its_latest_items(variant):
+    context = {} if VARIANTS[variant]["name"] == "gru4rec" else {"context": 4}
+    network, weights, trainer = trainer_of(variant, walks(100), **context)
+    list(trainer.run(1))  # So that no bias is 0.
+    queries = walks(12, seed=1)
+
+    scores = encode(network, weights, queries) @ weights.items.T
+
+    formula, copy = plain.SCORES[network.settings.name], plain.copy_of(weights)
+    expected = [formula(copy, query[-context.get("context", 99) :]) for query in queries.tolist()]
+    torch.testing.assert_close(scores, torch.stack(expected).float())
+
+
+def step_gradients(weights, trainer, inputs, targets, carry, negatives):
+    """Make a step that moves nothing, and return its loss and the gradients that the optimiser was given."""
+    found = {}
+    for name, table in weights.tables.items():
+        found[name] = total = torch.zeros_like(table.weights)
+        table.update = lambda rows, gradients, rate, total=total: total.index_add_(0, rows, gradients)
+    trainer.loss.zero_()
+    windows = torch.zeros(np.size(inputs), dtype=torch.int64)
+    trainer.step(integers(inputs), integers(targets), torch.tensor(carry), integers(negatives), windows, None)
+    parts = found.pop("layers")[0].split([layer.numel() for layer in weights.layers.values()])
+    return trainer.loss.clone(), found | dict(zip(weights.layers, parts, strict=True))
+
+
+def assert_step_matches(found, expected_loss, copy, batch_size):
+    loss, gradients = found
+    torch.testing.assert_close(loss.float(), expected_loss.float())
+    expected = torch.autograd.grad(expected_loss / batch_size, list(copy.values()))
+    for name, gradient in zip(copy, expected, strict=True):
+        torch.testing.assert_close(
+            gradients[name].flatten(), gradient.flatten().float(), atol=2e-6, rtol=1e-4
+        )
+
+
+def log_plays(sessions):
+    return torch.tensor(np.log(np.maximum(1, np.bincount(sessions.values, minlength=ITEMS))))
+
+
+@pytest.mark.parametrize("variant", ["bpr-max", "top1-max", "cross-entropy", "one-hot"])
+def test_a_gru4rec_step(variant):
+    """Lanes carry their state or start afresh, and rank against each other's targets and the drawn items."""
+    sessions = walks(100)
+    network, weights, trainer = trainer_of(variant, sessions, batch_size=5, **NO_DROPOUT)
+    list(trainer.run(1))
+    settings, copy, negatives = network.settings, plain.copy_of(weights), [7, 30, 30, 2]
+    zero = torch.zeros(settings.units, dtype=torch.float64)
+    step_gradients(weights, trainer, [[1], [2], [3], [4]], [[5], [6], [7], [8]], [FRESH] * 4, negatives)
+
+    found = step_gradients(weights, trainer, [[9], [7], [8]], [[7], [11], [12]], [FRESH, 2, 3], negatives)
+
+    before = [zero, *(plain.gru4rec_step(copy, item, zero).detach() for item in (3, 4))]
+    columns = [7, 11, 12, *negatives]
+    correction = settings.logq * log_plays(sessions)[columns] * torch.tensor([1] * 3 + [settings.alpha] * 4)
+    expected = 0
+    for lane, item in enumerate([9, 7, 8]):
+        scores = (
+            plain.gru4rec_scores(copy, plain.gru4rec_step(copy, item, before[lane]))[columns] - correction
+        )
+        scores = functional.elu(scores, 0.5) if settings.activation == "elu" else scores
+        expected += plain.loss_of_row(settings.loss, scores, lane, settings.regularisation)
+    assert_step_matches(found, expected, copy, batch_size=5)
+
+
+@pytest.mark.parametrize("variant", ["narm", "full-softmax", "sasrec"])
+def test_one_pass_trains_every_prefix_as_if_it_were_alone(variant):
+    sessions, negatives = Ragged.of([[1, 2, 3, 2, 5], [9, 2, 7, 7, 1]]), [7, 30, 30, 2]
+    network, weights, trainer = trainer_of(variant, sessions, batch_size=8, **NO_DROPOUT)
+    copy, rows = plain.copy_of(weights), np.array(sessions.tolist())
+
+    found = step_gradients(weights, trainer, rows[:, :-1], rows[:, 1:], [FRESH] * 2, negatives)
+
+    expected = 0
+    for session in sessions.tolist():
+        for end in range(1, 5):
+            scores = plain.SCORES[network.settings.name](copy, session[:end])
+            if variant == "full-softmax":
+                expected += plain.loss_of_row("cross-entropy", scores, session[end])
+            else:
+                scores = scores - network.settings.alpha * log_plays(sessions)
+                expected += plain.loss_of("cross-entropy", scores[session[end]], scores[negatives])
+    assert_step_matches(found, expected, copy, batch_size=8)

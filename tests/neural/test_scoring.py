@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from recloop_recommenders.draws import mix
+from recloop_recommenders.neural import scoring
+from recloop_recommenders.neural.scoring import Scorer
+from recloop_schemas.arrays import EMPTY, Ragged
+from tests.neural.helpers import ITEMS, MODELS, ask, fitted, walks
+
+
+def sorted_plainly(table, vectors, ties, length):
+    playlists = np.full((len(vectors), length), EMPTY)
+    for playlist, scores, tie in zip(
+        playlists, (vectors.double() @ table.double().T).float(), ties, strict=True
+    ):
+        hashes = np.array([mix(tie, item) for item in range(len(table))], np.uint64)
+        order = np.lexsort((hashes, -scores.numpy()))[:length]
+        playlist[: len(order)] = order
+    return playlists
+
+
+@pytest.mark.parametrize("fill", [Scorer.fill_on_host, Scorer.fill_on_device])
+@given(
+    st.integers(0, 999), st.integers(1, 300), st.integers(1, 40), st.sampled_from([2, 30, 300]), st.booleans()
+)
+def test_playlists_are_a_full_sort_with_ties_broken_by_hash(fill, seed, items, length, distinct, nearly):
+    random = np.random.default_rng(seed)
+    table = random.normal(size=(distinct, 19))[random.integers(distinct, size=items)]
+    table = torch.tensor(table + nearly * random.normal(0, 2e-7, table.shape)).float()
+    vectors, ties = torch.tensor(random.normal(size=(5, 19))).float(), np.arange(5, dtype=np.uint64)
+    playlists = np.full((5, length), EMPTY, np.int32)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(scoring, "ITEMS_PER_BLOCK", 70)
+        fill(Scorer(table), vectors, ties, playlists)
+
+    assert np.array_equal(playlists, sorted_plainly(table, vectors, ties, length))
+
+
+def test_items_with_one_score_are_shown_equally_often():
+    playlists = Scorer(torch.ones(100, 8)).best(torch.ones(3000, 8), np.arange(3000, dtype=np.uint64), 10)
+    assert np.bincount(playlists.ravel(), minlength=100).min() > 230
+
+
+@pytest.mark.parametrize("variant", MODELS)
+def test_a_vector_has_the_same_bits_alone_and_in_a_batch(variant):
+    model, queries = (
+        fitted(variant, units=100),
+        Ragged.concat([walks(60), Ragged.of([[n] for n in range(ITEMS)])]),
+    )
+    together = scoring.encode(model.network, model._trained, queries)
+    alone = [
+        scoring.encode(model.network, model._trained, queries.span(n, n + 1)) for n in range(len(queries))
+    ]
+    assert torch.equal(together, torch.cat(alone))
+
+
+def test_no_block_of_scores_grows_with_the_queries(monkeypatch):
+    shapes, sift = [], scoring._sift
+    monkeypatch.setattr(scoring, "ITEMS_PER_BLOCK", 32)
+    monkeypatch.setattr(
+        scoring, "_sift", lambda rough, *rest: (shapes.append(rough.shape), sift(rough, *rest))
+    )
+    ask(fitted("bpr-max"), Ragged.of([[n % ITEMS] for n in range(2000)]))
+    assert max(shapes) == (scoring.QUERIES_PER_BLOCK, 32)
