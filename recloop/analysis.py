@@ -1,11 +1,10 @@
 """Query runs and studies, and report on them."""
 
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from recloop_analytics.database import Database, Member
-from recloop_analytics.snapshot import Snapshot
-from recloop_streams.folder import RunFolder
+from recloop_analytics.collection import Collection
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -13,6 +12,19 @@ if TYPE_CHECKING:
 
 def sql(run: str | os.PathLike[str], query: str) -> "pd.DataFrame":
     """The result of a DuckDB query over the views of a run or a study."""
-    with Database([Member(Snapshot.of(RunFolder(run)))]) as database:
-        frame: pd.DataFrame = database.table(query).to_pandas()
-    return frame
+    with Collection.open(run).database() as database:
+        return database.frame(query)
+
+
+def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
+    """Write one HTML page on the runs, or on one study, and give its path.
+
+    `out` is a folder, or the page's own name if it ends in `.html`. The figures and tables go beside the page.
+    By default it is `report`, inside the folder if there is only one and it can be written to.
+    """
+    from recloop_analytics.report.files import write_report
+
+    collection = Collection.open(*runs)
+    if out is None:
+        out = Path(runs[0], "report") if len(runs) == 1 and os.access(runs[0], os.W_OK) else "report"
+    return write_report(collection, Path(out))

@@ -37,32 +37,39 @@ class Snapshot:
     steps: tuple[Step, ...]
 
     @classmethod
-    def of(cls, folder: RunFolder) -> Self:
-        return cls(folder, tuple(folder.closed()))
+    def of(cls, folder: RunFolder, rounds: int | None = None) -> Self:
+        """The steps closed by now, or those of them that a run of only `rounds` rounds would have."""
+        wanted = None if rounds is None else len(list(folder.schedule.steps(rounds)))
+        return cls(folder, tuple(folder.closed()[:wanted]))
 
-    def count(self, kind: str) -> int:
-        return sum(step.kind == kind for step in self.steps)
+    @property
+    def rounds(self) -> int:
+        return sum(step.kind == "round" for step in self.steps)
+
+    @property
+    def iterations(self) -> int:
+        """How many are finished: an iteration counts once its probe and its accuracy test have closed."""
+        last = "accuracy" if self.folder.started.questions else "probe"
+        return sum(step.kind == last for step in self.steps)
 
     def fingerprint(self) -> str:
         """A hash of the settings, the data and everything in these steps."""
         logged = [STARTED, *(series for step in self.steps for series in self.folder.schedule.series(step))]
         return hashlib.sha256("".join(self.folder.checksums(s).content for s in logged).encode()).hexdigest()
 
-    def setup(self) -> str:
-        """A query for one row of what the metrics need to know of the run."""
+    def constants(self) -> dict[str, str]:
+        """What stands for each `$name` in the SQL files."""
         started, settings = self.folder.started, self.folder.started.settings
-        values = {
-            "iterations": self.count("accuracy" if started.questions else "probe"),
-            "catalogue_size": started.items,
-            "listener_count": started.listeners,
-            "playlist_length": settings.playlist.length,
-            "day_length": settings.retraining.every,
-            "accuracy_length": settings.accuracy.length,
-            "recall_counts": settings.accuracy.recall,
-            "sessions_grow": settings.listening.sessions == "growing",
+        return {
+            "iterations": literal(self.iterations),
+            "catalogue_size": f"{started.items}::bigint",
+            "listener_count": f"{started.listeners}::bigint",
+            "playlist_length": literal(settings.playlist.length),
+            "day_length": literal(settings.retraining.every),
+            "accuracy_length": literal(settings.accuracy.length),
+            "recall_counts": literal(settings.accuracy.recall),
+            "sessions_grow": literal(settings.listening.sessions == "growing"),
         }
-        casts = {int: "::bigint"}
-        return "select " + ", ".join(f"{literal(v)}{casts.get(type(v), '')} as {k}" for k, v in values.items())
 
     def source(self, view: str, root: Path, connection: duckdb.DuckDBPyConnection) -> str:
         """A query for one of `SOURCES`, read through the link `root`. Its files are checked first."""
@@ -74,8 +81,12 @@ class Snapshot:
             columns = (f"null::{type_} as {c}" for c, type_ in zip(empty.columns, empty.types, strict=True))
             return f"select 0 as number, {', '.join(columns)} limit 0"
         for series in all_series:
-            self.folder._checked(series)
+            self.folder.checked(series)
         paths = ", ".join(literal(glob.escape(str(root / file_name(series)))) for series in all_series)
         files = f"read_parquet([{paths}], hive_partitioning = false)"
         # The file's name ends in its number and `.parquet`. A filter on the number thus skips whole files.
-        return f"select * from {files}" if history else f"select filename[-12:-9]::integer as number, * from {files}"
+        return (
+            f"select * from {files}"
+            if history
+            else f"select filename[-12:-9]::integer as number, * from {files}"
+        )

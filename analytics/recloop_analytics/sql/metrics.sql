@@ -1,8 +1,7 @@
--- What each iteration's probe and accuracy test show. `setup` is one row of the run's settings and sizes.
+-- What each iteration's probe and accuracy test show. A name after `$` is one of the run's settings or sizes.
 
--- An iteration counts once both its probe and its accuracy test have closed.
 create view iterations as
-select unnest(range(iterations))::integer as iteration from setup;
+select unnest(range($iterations))::integer as iteration;
 
 -- The probe's playlists cut to their first `length` items, or whole where `length` is null.
 create macro probe_playlists(length) as table
@@ -60,20 +59,19 @@ with
     )
 select
     iteration,
-    gini(counts, catalogue_size) as gini,
+    gini(counts, $catalogue_size) as gini,
     coalesce(len(counts), 0) as coverage,
     item_plays / answered as popularity,
     (item_plays - seed_plays) / answered as popularity_rel,
-    coalesce(filled, 0) / (listener_count * least(length, playlist_length)) as fill_rate,
+    coalesce(filled, 0) / ($listener_count * least(length, $playlist_length)) as fill_rate,
     gini(artist_counts, artist_count) as artist_gini,
     case when artist_count > 0 then coalesce(len(artist_counts), 0) end as artist_coverage,
     shannon(counts) as entropy,
     coalesce(in_tail, 0) / filled as long_tail_share,
-    coalesce(shared, 0) / nullif(listener_count * (listener_count - 1) * least(length, playlist_length), 0)
+    coalesce(shared, 0) / nullif($listener_count * ($listener_count - 1) * least(length, $playlist_length), 0)
         as overlap
 from iterations
-cross join (from setup)
-cross join (select count(distinct artist) as artist_count from catalogue)
+cross join artist_count
 left join by_item using (iteration)
 left join by_artist using (iteration)
 left join by_seed using (iteration)
@@ -82,23 +80,21 @@ order by iteration;
 create view accuracy as
 with
     questions as (
-        select number as iteration, playlist[:accuracy_length] as top, plays[prefix_length + 1:] as later, *
+        select number as iteration, playlist[:$accuracy_length] as top, plays[prefix_length + 1:] as later, *
         from log_answers
         join (select session, list(item order by position) as plays from log_test_plays group by session)
             using (session)
-        cross join (from setup)
     ),
     scores as (
         select
             iteration,
-            accuracy_length,
             len(list_filter(top, lambda item: list_contains(later, item))) as hits,
-            case recall_counts when 'plays' then len(later) else list_unique(later)::bigint end as relevant
+            case $recall_counts when 'plays' then len(later) else list_unique(later)::bigint end as relevant
         from questions
     )
 select
     iteration,
-    sum(hits) / sum(accuracy_length) as precision,
+    sum(hits) / (count(*) * $accuracy_length) as precision,
     from_fixed(sum(as_fixed(hits, relevant))) / count(*) as recall,
     coalesce(2 * precision * recall / nullif(precision + recall, 0), 0) as f1
 from scores

@@ -9,6 +9,9 @@ select
 from log_items
 join (select item, count(*) as plays from log_train_plays group by item) using (item);
 
+create view artist_count as
+select count(distinct artist_id) as artist_count from log_items;
+
 create view listeners as
 select session as listener, session_id as listener_id from log_train_sessions;
 

@@ -1,0 +1,134 @@
+"""A query's result as text. Whatever a cell holds stays text in the program that reads it."""
+
+import csv
+import json
+import math
+import re
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
+from itertools import islice
+from typing import Any, TextIO
+
+import pyarrow as pa
+from rich.cells import cell_len
+
+from recloop_schemas.text import printable
+
+TABLE_ROWS = 1000
+
+_FORMULA = re.compile(r"(?!-[\d.]+\Z)(?:[\t\r]|\s*[=+\-@])")
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {sign: f"{{{sign}}}" for sign in "[]*"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
+
+
+def write_table(result: pa.RecordBatchReader, out: TextIO) -> None:
+    """Aligned columns of the first `TABLE_ROWS` rows. A terminal too narrow for them gets them in groups."""
+    rows = list(islice(_rows(result), TABLE_ROWS + 1))
+    columns = [
+        _aligned(field, [row[n] for row in rows[:TABLE_ROWS]]) for n, field in enumerate(result.schema)
+    ]
+    room = shutil.get_terminal_size().columns if out.isatty() else math.inf
+    groups = [columns[:1]]
+    for column in columns[1:]:
+        if len(groups[-1]) > 1 and sum(len(c[1]) + 2 for c in (*groups[-1], column)) - 2 > room:
+            groups.append(columns[:1])
+        groups[-1].append(column)
+    texts = [
+        "".join("  ".join(line).rstrip() + "\n" for line in zip(*group, strict=True)) for group in groups
+    ]
+    out.write("\n".join(texts))
+    if len(rows) > TABLE_ROWS:
+        out.write(f"... the first {TABLE_ROWS:,} rows; --format csv or json gives all\n")
+
+
+def write_csv(result: pa.RecordBatchReader, out: TextIO) -> None:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    shown = printable if out.isatty() else str
+
+    def cell(value: Any) -> Any:
+        if isinstance(value, list | dict):
+            return json.dumps(value, default=str)
+        return shown("'" + value if _FORMULA.match(value) else value) if isinstance(value, str) else value
+
+    # The writer quotes a carriage return only where one ends its lines, so each line is cut to end in \n.
+    writer = csv.writer(_Lines(out))
+    writer.writerow(map(cell, result.schema.names))
+    writer.writerows(map(cell, row) for row in _rows(result))
+
+
+def write_json(result: pa.RecordBatchReader, out: TextIO) -> None:
+    """An array with an object for each row. NaN and the infinities are null."""
+    names = result.schema.names
+    names = [f"{name}_{names[:n].count(name)}" if name in names[:n] else name for n, name in enumerate(names)]
+    out.write("[")
+    for number, row in enumerate(_rows(result)):
+        values = dict(zip(names, map(_finite, row), strict=True))
+        out.write(("," if number else "") + "\n" + json.dumps(values, default=str))
+    out.write("\n]\n")
+
+
+def write_latex(result: pa.RecordBatchReader, out: TextIO) -> None:
+    """A `tabular` with the rules of the booktabs package."""
+
+    def line(cells: Sequence[Any]) -> str:
+        return " & ".join(_short(cell).translate(_LATEX) for cell in cells) + " \\\\\n"
+
+    alignment = "".join("r" if _is_number(field) else "l" for field in result.schema)
+    out.write(f"\\begin{{tabular}}{{{alignment}}}\n\\toprule\n{line(result.schema.names)}\\midrule\n")
+    out.writelines(map(line, _rows(result)))
+    out.write("\\bottomrule\n\\end{tabular}\n")
+
+
+WRITERS: dict[str, Callable[[pa.RecordBatchReader, TextIO], None]] = {
+    "table": write_table,
+    "csv": write_csv,
+    "json": write_json,
+    "latex": write_latex,
+}
+
+
+class _Lines:
+    def __init__(self, out: TextIO) -> None:
+        self._out = out
+
+    def write(self, line: str) -> int:
+        return self._out.write(line.removesuffix("\r\n") + "\n")
+
+
+def _rows(result: pa.RecordBatchReader) -> Iterator[tuple[Any, ...]]:
+    for batch in result:
+        yield from zip(*(column.to_pylist(maps_as_pydicts="lossy") for column in batch.columns), strict=True)
+
+
+def _is_number(field: pa.Field) -> bool:
+    return any(test(field.type) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal))
+
+
+def _short(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.2e}" if 0 < abs(value) < 0.001 else f"{value:.4f}"
+    return "" if value is None else printable(str(value))
+
+
+def _aligned(field: pa.Field, values: list[Any]) -> list[str]:
+    """The heading, a rule and the values, all of one width."""
+    cells = [printable(field.name), *map(_short, values)]
+    width = max(map(cell_len, cells))
+    gaps = [" " * (width - cell_len(cell)) for cell in cells]
+    cells = [gap + cell if _is_number(field) else cell + gap for gap, cell in zip(gaps, cells, strict=True)]
+    return [cells[0], "-" * width, *cells[1:]]
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return int(value) if value == value.to_integral_value() else float(value)
+    if isinstance(value, list):
+        return [_finite(part) for part in value]
+    if isinstance(value, dict):
+        return {key: _finite(part) for key, part in value.items()}
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,46 @@
+"""What a study's folder says of itself."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, ValidationError
+
+from recloop_schemas.errors import DamagedLogError
+
+MANIFEST = "study.json"
+
+
+class ListedRun(BaseModel):
+    name: str = Field(pattern=r"^\w[\w.=-]*$")
+    """Its folder under `runs`."""
+    arm: str
+    seed: int
+    rounds: int
+
+
+class Manifest(BaseModel):
+    format: Literal[1] = 1
+    title: str
+    metrics: list[str]
+    """Those that get a verdict."""
+    baselines: dict[str, str]
+    """The arm that each arm is compared with."""
+    runs: list[ListedRun]
+
+    @classmethod
+    def read(cls, study: Path) -> Self:
+        try:
+            return cls.model_validate_json((study / MANIFEST).read_bytes())
+        except OSError as error:
+            raise DamagedLogError(f"cannot read {study / MANIFEST}: {error.strerror}") from None
+        except ValidationError as error:
+            fault = error.errors()[0]["msg"]
+            raise DamagedLogError(f"{study / MANIFEST} has been changed or cut short: {fault}") from None
+
+
+def holds_study(path: Path) -> bool:
+    return (path / MANIFEST).is_file()
+
+
+def run_path(study: Path, name: str) -> Path:
+    return study / "runs" / name

@@ -1,0 +1,122 @@
+"""Putting the report together and on disk."""
+
+import io
+from collections.abc import Mapping
+from importlib.metadata import version
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from recloop_analytics.collection import Collection
+from recloop_analytics.comparison import summarise
+from recloop_analytics.formats import WRITERS
+from recloop_analytics.measures import HEADLINE, MEASURES
+from recloop_analytics.report import findings, tables
+from recloop_analytics.report.drawing import Picture, house_style, pens, picture
+from recloop_analytics.report.figures import Figures
+from recloop_analytics.report.shifts import Shift, shift_of
+from recloop_schemas.errors import InputError
+from recloop_schemas.text import printable
+from recloop_streams.files import whole_file
+
+_SIGNATURE = b'<meta name="generator" content="recloop'
+
+
+def write_report(collection: Collection, out: Path) -> Path:
+    """Write the page, in place of an earlier report but of no other file, and give its path."""
+    is_page = out.suffix.lower() in (".html", ".htm")
+    page, folder = (out, out.with_name(f"{out.stem}_files")) if is_page else (out / "report.html", out)
+    if page.exists() and not (page.is_file() and _SIGNATURE in page.read_bytes()):
+        raise InputError(f"{page} exists and is not a recloop report; choose another --out")
+    if blocker := next((path for path in (folder, *folder.parents) if path.is_file()), None):
+        raise InputError(f"{blocker} is a file, not a folder; choose another --out")
+    if not collection.counted:
+        raise InputError(
+            f"nothing to report yet: no {'run' if collection.is_study else 'iteration'} has finished"
+        )
+
+    shifts = [shift_of(runs[0]) for runs in collection.by_arm().values()]
+    first = tables.Standings.at(collection.arms, lambda _: 0)
+    last = tables.Standings.at(collection.arms, lambda arm: arm.last)
+    comparison, pictures = collection.comparison(), _pictures(collection, shifts)
+    beside: dict[str, bytes | None] = {
+        "tables/first-iteration.tex": _text("latex", first.written()),
+        "tables/last-iteration.tex": _text("latex", last.written()),
+        "tables/summary.csv": _text("csv", summarise(collection.arms)),
+        "tables/comparison.csv": _text("csv", comparison),
+        "tables/comparison.tex": _text("latex", comparison),
+    }
+    for name, drawn in pictures.items():
+        beside[f"figures/{name}.svg"] = drawn.svg.encode() if drawn else None
+        beside[f"figures/{name}.png"] = drawn.png if drawn else None
+    html = _page(collection, comparison, pictures, shifts=shifts, first=first, last=last)
+
+    had_report = page.exists()
+    if not had_report and (taken := next((name for name in beside if (folder / name).exists()), None)):
+        raise InputError(f"{folder / taken} exists and belongs to no report; choose another --out")
+    for path, data in {page: html.encode(), **{folder / name: data for name, data in beside.items()}}.items():
+        if data:
+            with whole_file(path) as file:
+                file.write(data)
+        else:
+            path.unlink(missing_ok=True)  # The report before may have had it.
+    return page
+
+
+def _pictures(collection: Collection, shifts: list[Shift]) -> dict[str, Picture | None]:
+    synthetic = any(reading.synthetic for reading, _ in tables.readings(collection))
+    with house_style():
+        draw = Figures(collection.arms, pens(list(collection.by_arm()), collection.baselines))
+        figures = {
+            "overview": draw.over_time(HEADLINE),
+            "tradeoff": draw.tradeoff(),
+            "lorenz": draw.lorenz(shifts),
+            "playlists": draw.over_time(("artist_gini", "long_tail_share", "overlap", "fill_rate")),
+            "listening": draw.over_time(
+                ("listen_gini", "listen_coverage", "listen_popularity", "session_length")
+            ),
+        }
+        return {name: figure and picture(figure, synthetic) for name, figure in figures.items()}
+
+
+def _page(
+    collection: Collection, comparison: pa.Table, pictures: Mapping[str, Picture | None], **parts: Any
+) -> str:
+    def shown(value: Any) -> Any:
+        return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"n": "{:,}".format, "counted": findings.count}
+    differing, shared = tables.settings_rows(collection)
+    pairs = groupby(comparison.to_pylist(), lambda row: (row["arm"], row["baseline"]))
+    return environment.get_template("page.html").render(
+        collection=collection,
+        arms=collection.arms,
+        pens=pens(list(collection.by_arm()), collection.baselines),
+        pairs={pair: list(rows) for pair, rows in pairs},
+        figures={name: Markup(p.svg[p.svg.index("<svg") :]) for name, p in pictures.items() if p},
+        readings=tables.readings(collection),
+        differing=differing,
+        shared=shared,
+        findings=findings,
+        measures=MEASURES,
+        version=version("recloop"),
+        **parts,
+    )
+
+
+def _text(text_format: str, table: pa.Table) -> bytes | None:
+    text = io.StringIO()
+    WRITERS[text_format](table.to_reader(), text)
+    return text.getvalue().encode() if len(table) else None

@@ -1,0 +1,74 @@
+"""The report's tables."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from recloop_analytics.collection import Collection
+from recloop_analytics.comparison import Arm
+from recloop_analytics.measures import MEASURES
+from recloop_analytics.statistics import estimate
+from recloop_schemas.reading import Reading
+
+PAPER_COLUMNS = ("f1", "precision", "recall", "gini", "popularity", "popularity_rel", "coverage", "fill_rate")
+
+
+class Cell(NamedTuple):
+    mean: str
+    margin: str = ""  # half the 95% interval
+
+
+class Standings(NamedTuple):
+    """A row for each arm, in the columns of the paper's tables."""
+
+    metrics: list[str]
+    rows: dict[str, list[Cell]]
+
+    @classmethod
+    def at(cls, arms: Sequence[Arm], iteration: Callable[[Arm], int]) -> "Standings":
+        metrics = [name for name in PAPER_COLUMNS if any(arm.values(name, iteration(arm)) for arm in arms)]
+        return cls(
+            metrics, {arm.name: [_cell(arm, name, iteration(arm)) for name in metrics] for arm in arms}
+        )
+
+    def written(self) -> pa.Table:
+        """As on the page, for LaTeX."""
+        columns = {
+            MEASURES[metric].label: [" ± ".join(filter(None, row[number])) for row in self.rows.values()]
+            for number, metric in enumerate(self.metrics)
+        }
+        return pa.table({"": list(self.rows), **columns})
+
+
+def settings_rows(collection: Collection) -> tuple[dict[str, list[str]], dict[str, str]]:
+    """The settings that differ, with a value for each arm, and those that are the same wherever they apply."""
+    arms = collection.by_arm().values()
+    seeds = [", ".join(str(run.settings["seed"]) for run in runs) for runs in arms]
+    names = dict.fromkeys(name for runs in arms for name in runs[0].settings)
+    rows = {name: [_written(runs[0].settings.get(name, "")) for runs in arms] for name in names} | {
+        "seed": seeds
+    }
+    differing = {name: values for name, values in rows.items() if len(set(values) - {""}) > 1}
+    return differing, {name: max(values) for name, values in rows.items() if name not in differing}
+
+
+def readings(collection: Collection) -> list[tuple[Reading, list[str]]]:
+    """Each dataset, with the arms that ran on it."""
+    found: dict[str, tuple[Reading, list[str]]] = {}
+    for arm, runs in collection.by_arm().items():
+        started = runs[0].snapshot.folder.started
+        found.setdefault(started.data, (started.reading, []))[1].append(arm)
+    return list(found.values())
+
+
+def _cell(arm: Arm, metric: str, iteration: int) -> Cell:
+    measure, values = MEASURES[metric], list(arm.values(metric, iteration).values())
+    if not values:
+        return Cell(measure.write(None))
+    mean, _, high, _ = estimate(values)
+    return Cell(measure.write(mean), "" if high is None else f"{high - mean:,.{measure.decimals}f}")
+
+
+def _written(value: Any) -> str:
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
