@@ -1,6 +1,6 @@
 """What a session-based recommender does to a catalogue when it is retrained on the listening it caused.
 
-Each function here is the twin of a command. They are imported on first use, so that the command line starts fast.
+Each function here is the twin of a command. They are imported on first use, to keep start-up short.
 """
 
 from importlib import import_module

@@ -49,7 +49,7 @@ def given(**flags: Any) -> dict[str, Any]:
 
 
 def assignments(texts: Sequence[str] | None) -> dict[str, Any]:
-    """`KEY=VALUE` texts as settings. A value stays text, for its setting to convert, unless it is plainly JSON."""
+    """`KEY=VALUE` texts as settings. A value stays text, for its setting to convert, unless it is JSON."""
     layers = []
     for text in texts or ():
         key, equals, value = (part.strip() for part in text.partition("="))

@@ -12,6 +12,7 @@ from recloop.progress import RunProgress
 from recloop_schemas.dataset import Dataset
 from recloop_schemas.errors import InputError
 from recloop_schemas.events import Goal
+from recloop_schemas.neural_settings import NeuralSettings
 from recloop_schemas.options import parse
 from recloop_schemas.reading import DataSettings, Reading
 from recloop_schemas.settings import Settings
@@ -21,6 +22,8 @@ from recloop_streams.writer import FolderWriter
 
 if TYPE_CHECKING:
     from recloop_ingest.load import Source
+
+LONG_SECONDS = 60
 
 
 class Request(BaseModel):
@@ -121,6 +124,11 @@ def _read(
     dataset, reading = load(data, test, plan.data, items=items)
     begin(dataset, reading, plan, writer)
     progress.say(reading.brief())
+    if isinstance(plan.settings.algorithm, NeuralSettings) and not progress.quiet:
+        from recloop_recommenders.neural import estimate
+
+        if (expected := estimate(plan.settings, dataset, plan.rounds)).seconds > LONG_SECONDS:
+            progress.say(expected.message)
 
 
 def _request(data: Any, test: Any, plan: Plan) -> bytes:

@@ -19,7 +19,7 @@ class RunProgress:
 
     def __init__(self, label: str = "", *, quiet: bool = False) -> None:
         console = Console(stderr=True)
-        self._label, self._quiet = printable(label), quiet
+        self._label, self.quiet = printable(label), quiet
         self._lines = not quiet and not (console.is_terminal or console.is_jupyter)
         self._bar = Progress(
             TextColumn("{task.description}", markup=False),
@@ -45,7 +45,7 @@ class RunProgress:
 
     def say(self, text: str) -> None:
         """A message that stays."""
-        if not self._quiet:
+        if not self.quiet:
             print(text, file=sys.stderr, flush=True)
 
     def begin(self, step: Step, night: int, done: int, total: int) -> None:

@@ -58,7 +58,7 @@ def resume(
 
 
 def replay(run: PathLike, *, plugins: Sequence[object] = (), quiet: bool = False) -> "pd.DataFrame":
-    """Check the run against its own log, and return its status. The first difference raises `DamagedLogError`."""
+    """Check the run against its log and return its status. A difference raises `DamagedLogError`."""
     return _row(check(run, plugins, RunProgress("replaying", quiet=quiet)))
 
 

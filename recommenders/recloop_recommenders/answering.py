@@ -8,7 +8,7 @@ from recloop_schemas.arrays import Flags, Int32s, Ragged
 
 
 class Answerer:
-    """Answers for one night's model. Each distinct one-item query is put to it once, unless it is personal."""
+    """Asks one night's model each distinct one-item query once, unless the model is personal."""
 
     def __init__(self, model: Recommender, items: int, seed: int) -> None:
         self._model, self._items, self._seed = model, items, seed

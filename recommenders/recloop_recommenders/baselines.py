@@ -6,8 +6,8 @@ from recloop_recommenders.compiled import kernel
 from recloop_recommenders.counting import CountingModel
 from recloop_recommenders.draws import below
 from recloop_recommenders.protocol import Queries, TrainingLog
-from recloop_recommenders.ranking import rank
-from recloop_schemas.arrays import EMPTY, Int32s, Int64s, Ragged, UInt64s
+from recloop_recommenders.ranking import rank_rows
+from recloop_schemas.arrays import EMPTY, Int32s, Ragged, UInt64s
 from recloop_schemas.dataset import Catalogue
 
 
@@ -27,7 +27,8 @@ class Popular(CountingModel):
         contenders = np.count_nonzero(
             self._counts >= self._counts[:length].min(initial=np.iinfo(np.int64).max)
         )
-        return _rank_for_each(self._order[:contenders], self._counts, queries.ties, length)
+        starts = np.zeros(len(queries), np.int64)
+        return rank_rows(starts, starts + contenders, self._order, self._counts, queries.ties, length)
 
 
 class Random:
@@ -43,14 +44,6 @@ class Random:
 
     def recommend(self, queries: Queries, length: int) -> Int32s:
         return _draw_distinct(self._items, queries.ties, length)
-
-
-@kernel
-def _rank_for_each(items: Int32s, scores: Int64s, ties: UInt64s, length: int) -> Int32s:
-    playlists = np.full((len(ties), length), EMPTY, np.int32)
-    for row in range(len(ties)):
-        rank(items, scores, ties[row], playlists[row])
-    return playlists
 
 
 @kernel

@@ -106,7 +106,8 @@ class CheckedChoice(_Guarded):
         chosen = np.asarray(self._call(self._plugin.choose, *_read_only([playlists, slots, keys])))
         if chosen.shape != playlists.shape or chosen.dtype != np.bool_:
             raise RecloopError(
-                f"{self._name} must return booleans of shape {playlists.shape}, not {chosen.dtype} of {chosen.shape}"
+                f"{self._name} must return booleans of shape {playlists.shape}, "
+                f"not {chosen.dtype} of {chosen.shape}"
             )
         if (chosen & (playlists == EMPTY)).any():
             raise RecloopError(f"{self._name} chose an empty slot of a playlist")

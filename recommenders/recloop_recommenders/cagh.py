@@ -1,14 +1,17 @@
-"""Collocated artists, greatest hits: an item scores its plays times its artist's similarity to the query's."""
+"""Collocated artists, greatest hits: an item's plays times its artist's similarity to the query's."""
 
 import numpy as np
 
-from recloop_recommenders.compiled import kernel, lanes, parallel_kernel, prange
+from recloop_recommenders.compiled import in_parallel, kernel
 from recloop_recommenders.counting import ONE, CountingModel, as_sets, in_pieces, sparse
 from recloop_recommenders.protocol import Queries
-from recloop_recommenders.ranking import offer
-from recloop_schemas.arrays import EMPTY, Floats, Int32s, Int64s, Ragged, UInt64s, offsets_of
+from recloop_recommenders.ranking import offer, rank_rows
+from recloop_schemas.arrays import EMPTY, Flags, Floats, Int32s, Int64s, Ragged, UInt64s, offsets_of
 from recloop_schemas.components import CaghSettings
 from recloop_schemas.dataset import Catalogue
+
+SPARE = 10
+"""Places that a shortlist has beyond the playlist's, for items tied with its last."""
 
 
 class Cagh(CountingModel):
@@ -30,46 +33,74 @@ class Cagh(CountingModel):
             holds = sparse(self._artists_in(piece), self._artists)
             self._together += holds.T.tocsr() @ holds
         self._sessions_with = self._together.diagonal()
+        self._kept: dict[int, tuple[Flags, Int32s, Floats]] = {}
         hits = np.flatnonzero((self._artist_of != EMPTY) & (self._plays > 0))
         hits = hits[np.lexsort((-self._plays[hits], self._artist_of[hits]))].astype(np.int32)
         per_artist = np.bincount(self._artist_of[hits], minlength=self._artists)
         self._hits = offsets_of(per_artist), hits, self._plays[hits].astype(np.float64)
 
     def recommend(self, queries: Queries, length: int) -> Int32s:
-        asked, together = self._artists_in(queries.sessions), self._together
-        return _recommend(
-            (asked.offsets, asked.values, queries.ties),
-            (together.indptr, together.indices, together.data, self._sessions_with),
-            self._hits,
-            self._settings.own_artist,
-            length,
-            lanes(len(queries)),
+        """Queries with one artist differ only in their ties, so they are answered from that artist's shortlist."""
+        asked, playlists = self._artists_in(queries.sessions), np.empty((len(queries), length), np.int32)
+        single = np.flatnonzero(asked.lengths == 1)
+        artists = asked.values[asked.offsets[single]].astype(np.int64)
+        items, scores = self._shortlists(artists, length + SPARE)
+        # A tie that runs from the playlist's last place off the end of the shortlist may have more members.
+        enough = (scores[artists, -1] == 0) | (scores[artists, -1] < scores[artists, length - 1])
+        single, artists = single[enough], artists[enough]
+        starts = artists * items.shape[1]
+        stops = starts + np.count_nonzero(scores[artists], axis=1)
+        playlists[single] = rank_rows(
+            starts, stops, items.ravel(), scores.ravel(), queries.ties[single], length
         )
+        others = np.delete(np.arange(len(queries)), single)
+        playlists[others], _ = self._best(asked.take(others), queries.ties[others], length)
+        return playlists
+
+    def _shortlists(self, artists: Int64s, length: int) -> tuple[Int32s, Floats]:
+        """(all artists, length): the best items and their scores, filled in for at least these artists."""
+        if length not in self._kept:
+            shape = self._artists, length
+            self._kept[length] = np.zeros(self._artists, np.bool_), np.empty(shape, np.int32), np.empty(shape)
+        known, items, scores = self._kept[length]
+        new = np.unique(artists[~known[artists]]).astype(np.int32)
+        items[new], scores[new] = self._best(
+            Ragged.from_padded(new[:, None]), np.zeros(len(new), np.uint64), length
+        )
+        known[new] = True
+        return items, scores
+
+    def _best(self, artists: Ragged, ties: UInt64s, length: int) -> tuple[Int32s, Floats]:
+        items, scores = np.full((len(ties), length), EMPTY, np.int32), np.zeros((len(ties), length))
+        together = self._together.indptr, self._together.indices, self._together.data, self._sessions_with
+
+        def answer(rows: slice) -> None:
+            queries = artists.offsets[rows.start :], artists.values, ties[rows]
+            _recommend(queries, together, self._hits, self._settings.own_artist, items[rows], scores[rows])
+
+        in_parallel(len(ties), answer)
+        return items, scores
 
     def _artists_in(self, sessions: Ragged) -> Ragged:
         return as_sets(Ragged(sessions.offsets, self._artist_of[sessions.values]), self._artists)
 
 
-@parallel_kernel
+@kernel
 def _recommend(
     queries: tuple[Int64s, Int32s, UInt64s],
     together: tuple[Int32s, Int32s, Int64s, Int64s],
     hits: tuple[Int64s, Int32s, Floats],
     own_artist: bool,
-    length: int,
-    lanes: int,
-) -> Int32s:
+    playlists: Int32s,
+    scores: Floats,
+) -> None:
     offsets, artists, ties = queries
     starts, partners, counts, sessions_with = together
-    hit_offsets, hit_items, hit_plays = hits
-    playlists = np.full((len(ties), length), EMPTY, np.int32)
-    for lane in prange(lanes):
-        weights, similar = np.zeros(len(sessions_with), np.int64), np.empty(len(sessions_with) + 1, np.int32)
-        for row in range(lane, len(ties), lanes):
-            query = artists[offsets[row] : offsets[row + 1]]
-            found = _weigh(query, starts, partners, counts, sessions_with, own_artist, weights, similar)
-            _rank_hits(similar[:found], weights, hit_offsets, hit_items, hit_plays, ties[row], playlists[row])
-    return playlists
+    weights, similar = np.zeros(len(sessions_with), np.int64), np.empty(len(sessions_with) + 1, np.int32)
+    for row in range(len(ties)):
+        query = artists[offsets[row] : offsets[row + 1]]
+        found = _weigh(query, starts, partners, counts, sessions_with, own_artist, weights, similar)
+        _rank_hits(similar[:found], weights, hits, ties[row], playlists[row], scores[row])
 
 
 @kernel
@@ -100,14 +131,14 @@ def _weigh(
 def _rank_hits(
     similar: Int32s,
     weights: Int64s,
-    offsets: Int64s,
-    items: Int32s,
-    plays: Floats,
+    hits: tuple[Int64s, Int32s, Floats],
     tie: np.uint64,
     playlist: Int32s,
+    scores: Floats,
 ) -> None:
     """Goes down each artist's hits until they can no longer make the playlist. Zeroes `weights` again."""
-    scores, hashes, filled = np.zeros(len(playlist)), np.empty(len(playlist), np.uint64), 0
+    offsets, items, plays = hits
+    hashes, filled = np.empty(len(playlist), np.uint64), 0
     for artist in similar:
         for at in range(offsets[artist], offsets[artist + 1]):
             score = plays[at] * weights[artist]

@@ -13,7 +13,7 @@ from recloop_schemas.components import CascadeSettings, DecaySettings
 
 class Choice(Protocol):
     def choose(self, playlists: Int32s, slots: Int32s, keys: UInt64s) -> Flags:
-        """Marks at most `slots[row]` items in each row, and no `EMPTY` cell. They are played in playlist order.
+        """Marks at most `slots[row]` items of each row, never an `EMPTY` cell. They are played in order.
 
         All that is random must come from `keys[row]`, for instance through `draws.uniform(keys[row], n)`.
         """
@@ -63,7 +63,7 @@ def _lengths(playlists: Int32s) -> Int32s:
 
 @kernel
 def _uniform(playlists: Int32s, slots: Int32s, keys: UInt64s) -> Flags:
-    """Each item in turn is taken with chance (slots left) / (items left), which makes all sets equally likely."""
+    """Takes each item with chance (slots left) / (items left), which makes all sets equally likely."""
     chosen = np.zeros(playlists.shape, np.bool_)
     for row, length in enumerate(_lengths(playlists)):
         wanted = np.int64(slots[row])

@@ -13,7 +13,7 @@ from recloop_schemas.arrays import EMPTY, Int32s, Int64s, Ragged
 from recloop_schemas.dataset import Catalogue
 
 ONE: Final = math.lcm(*range(1, 31))
-"""Similarity 1 in fixed point, about 2⁴¹. Fractions with small denominators are exact, so 1/2 + 1/6 ties 2/3."""
+"""Similarity 1 in fixed point, about 2⁴¹. Simple fractions are exact in it, so 1/2 + 1/6 ties with 2/3."""
 
 
 class CountingModel(ABC):

@@ -55,7 +55,7 @@ class Queries:
     sessions: Ragged
     """Each query's items, oldest first. Never empty, and all in the catalogue."""
     ties: UInt64s
-    """A tie seed per query, below 2⁵³: of two items with one score, the lower `mix(tie, item)` comes first."""
+    """A tie seed per query, below 2⁵³. Among equal scores the lower `mix(tie, item)` comes first."""
     listeners: Int32s | None = None
     """For a `personal` model, the number of each listener's real session. None in the accuracy test."""
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from recloop_recommenders.compiled import inline_kernel, kernel
+from recloop_recommenders.compiled import in_parallel, inline_kernel, kernel
 from recloop_recommenders.draws import mix
-from recloop_schemas.arrays import Int32s, UInt64s
+from recloop_schemas.arrays import EMPTY, Int32s, Int64s, UInt64s
 
 
 @inline_kernel
@@ -40,3 +40,19 @@ def rank(items: Int32s, scores: NDArray[Any], tie: Any, playlist: Int32s) -> Non
     filled = 0
     for at in range(len(items)):
         filled = offer(playlist, kept, hashes, filled, items[at], scores[at], tie)
+
+
+def rank_rows(
+    starts: NDArray[Any], stops: NDArray[Any], items: Int32s, scores: NDArray[Any], ties: UInt64s, length: int
+) -> Int32s:
+    """A playlist for each tie seed, from its own stretch of `items` and `scores`."""
+    playlists = np.full((len(ties), length), EMPTY, np.int32)
+    bounds = np.column_stack([starts, stops]).astype(np.int64)
+    in_parallel(len(ties), lambda rows: _rank_rows(bounds[rows], items, scores, ties[rows], playlists[rows]))
+    return playlists
+
+
+@kernel
+def _rank_rows(bounds: Int64s, items: Int32s, scores: NDArray[Any], ties: UInt64s, playlists: Int32s) -> None:
+    for row, (start, stop) in enumerate(bounds):
+        rank(items[start:stop], scores[start:stop], ties[row], playlists[row])

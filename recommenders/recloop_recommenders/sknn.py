@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recloop_recommenders import sknn_kernels
-from recloop_recommenders.compiled import lanes
+from recloop_recommenders.compiled import in_parallel
 from recloop_recommenders.counting import CountingModel, as_sets
 from recloop_recommenders.protocol import Queries
-from recloop_schemas.arrays import Int32s, Ragged
+from recloop_schemas.arrays import EMPTY, Int32s, Ragged
 from recloop_schemas.components import SknnSettings
 from recloop_schemas.dataset import Catalogue
 
@@ -19,7 +19,7 @@ class Sknn(CountingModel):
         self._settings = settings
 
     def _forget(self, catalogue: Catalogue) -> None:
-        self._sessions = 0
+        self._sessions = self._largest = 0
         # The sessions as item sets. These arrays have room to spare past `_sessions`.
         self._offsets, self._items, self._sizes = (
             np.zeros(1, np.int64),
@@ -36,6 +36,7 @@ class Sknn(CountingModel):
         self._items = _appended(self._items, end, new.values)
         self._sizes = _appended(self._sizes, first, new.lengths)
         self._sessions += len(new)
+        self._largest = int(new.lengths.max(initial=self._largest))
         self._recent = Ragged(
             *sknn_kernels.extend_index(
                 recent.offsets, recent.values, new.offsets, new.values, first, self._settings.m
@@ -44,16 +45,21 @@ class Sknn(CountingModel):
 
     def recommend(self, queries: Queries, length: int) -> Int32s:
         asked = as_sets(queries.sessions, len(self._recent))
-        return sknn_kernels.recommend(
-            (asked.offsets, asked.values, queries.ties),
-            (self._recent.offsets, self._recent.values),
-            (self._offsets, self._items, self._sizes),
-            self._settings.k,
-            min(self._settings.m, self._sessions),
-            self._settings.similarity == "cosine",
-            length,
-            lanes(len(queries)),
-        )
+        playlists, settings = np.full((len(queries), length), EMPTY, np.int32), self._settings
+
+        def answer(rows: slice) -> None:
+            sknn_kernels.recommend(
+                (asked.offsets[rows.start :], asked.values, queries.ties[rows]),
+                (self._recent.offsets, self._recent.values),
+                (self._offsets, self._items, self._sizes, self._largest),
+                settings.k,
+                min(settings.m, self._sessions),
+                settings.similarity == "cosine",
+                playlists[rows],
+            )
+
+        in_parallel(len(queries), answer)
+        return playlists
 
 
 def _appended(array: NDArray[Any], used: int, new: NDArray[Any]) -> NDArray[Any]:

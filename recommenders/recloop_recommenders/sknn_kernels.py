@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from recloop_recommenders.compiled import inline_kernel, kernel, parallel_kernel, prange
+from recloop_recommenders.compiled import inline_kernel, kernel
 from recloop_recommenders.counting import ONE
 from recloop_recommenders.ranking import rank
-from recloop_schemas.arrays import EMPTY, Floats, Int32s, Int64s, UInt64s
+from recloop_schemas.arrays import Floats, Int32s, Int64s, UInt64s
 
 
 @kernel
@@ -40,33 +40,58 @@ def extend_index(
     return extended, index
 
 
-@parallel_kernel
+@kernel
 def recommend(
     queries: tuple[Int64s, Int32s, UInt64s],
     index: tuple[Int64s, Int32s],
-    sessions: tuple[Int64s, Int32s, Int32s],
+    sessions: tuple[Int64s, Int32s, Int32s, int],
     k: int,
     m: int,
     cosine: bool,
-    length: int,
-    lanes: int,
-) -> Int32s:
+    playlists: Int32s,
+) -> None:
+    """`sessions` is (offsets, items, sizes, largest size)."""
     query_offsets, query_items, ties = queries
     index_offsets, index_sessions = index
-    offsets, items, sizes = sessions
-    playlists = np.full((len(ties), length), EMPTY, np.int32)
-    for lane in prange(lanes):
-        candidates, likeness, heap = np.empty(m, np.int32), np.empty(m), np.empty(min(k, m))
-        votes = np.zeros(len(index_offsets) - 1, np.int64)
-        voted, scores = np.empty(len(votes) + 1, np.int32), np.empty(len(votes), np.int64)
-        for row in range(lane, len(ties), lanes):
-            query = query_items[query_offsets[row] : query_offsets[row + 1]]
-            found = _find_candidates(query, index_offsets, index_sessions, candidates, likeness)
-            _compare(len(query), sizes, cosine, candidates[:found], likeness)
-            found = _keep_nearest(candidates[:found], likeness, heap)
-            count = _vote(candidates[:found], likeness, cosine, offsets, items, votes, voted, scores)
-            rank(voted[:count], scores, ties[row], playlists[row])
-    return playlists
+    offsets, items, sizes, largest = sessions
+    found, likeness, spare = np.empty(m + 1, np.int32), np.empty(m), np.empty(m, np.int32)
+    heap, by_size = np.empty(min(k, m)), np.zeros(largest + 1, np.int32)
+    votes = np.zeros(len(index_offsets) - 1, np.int64)
+    voted, scores = np.empty(len(votes) + 1, np.int32), np.empty(len(votes), np.int64)
+    for row in range(len(ties)):
+        query = query_items[query_offsets[row] : query_offsets[row + 1]]
+        if len(query) == 1:
+            holding = index_sessions[index_offsets[query[0]] : index_offsets[query[0] + 1]]
+            count = _find_smallest(holding, sizes, k, found, spare, by_size)
+            likeness[:count] = 1
+        else:
+            count = _find_candidates(query, index_offsets, index_sessions, found[:m], likeness)
+        _compare(len(query), sizes, cosine, found[:count], likeness)
+        count = _keep_nearest(found[:count], likeness, heap)
+        count = _vote(found[:count], likeness, cosine, offsets, items, spare, votes, voted, scores)
+        rank(voted[:count], scores, ties[row], playlists[row])
+
+
+@kernel
+def _find_smallest(
+    holding: Int32s, sizes: Int32s, k: int, found: Int32s, size_of: Int32s, by_size: Int32s
+) -> int:
+    """The neighbours of a one-item query are its `k` smallest sessions, which a histogram finds fastest."""
+    for at in range(len(holding)):
+        size_of[at] = sizes[np.uint32(holding[at])]
+    for at in range(len(holding)):
+        by_size[np.uint32(size_of[at])] += 1
+    limit, tied, count = 0, min(k, len(holding)), 0
+    while tied > by_size[limit]:
+        tied -= by_size[limit]
+        limit += 1
+    for at in range(len(holding) - 1, -1, -1):
+        size = size_of[np.uint32(at)]
+        by_size[np.uint32(size)] = 0
+        found[np.uint32(count)] = holding[np.uint32(at)]
+        count += (size < limit) | ((size == limit) & (tied > 0))
+        tied -= size == limit
+    return count
 
 
 @kernel
@@ -74,11 +99,6 @@ def _find_candidates(
     query: Int32s, offsets: Int64s, index: Int32s, candidates: Int32s, shared: Floats
 ) -> int:
     """Writes the latest sessions that hold a query item, latest first, and how many each holds."""
-    if len(query) == 1:
-        latest = index[offsets[query[0]] : offsets[query[0] + 1]][::-1]
-        for at in range(len(latest)):
-            candidates[at], shared[at] = latest[at], 1
-        return len(latest)
     # Merge the items' lists from their ends. A heap entry is -(session << 32 | query item), or 1 once spent.
     cursors, heap = np.empty(len(query), np.int64), np.ones(len(query), np.int64)
     for slot in range(len(query) - 1, -1, -1):
@@ -102,7 +122,7 @@ def _find_candidates(
 
 @kernel
 def _compare(query_size: int, sizes: Int32s, cosine: bool, candidates: Int32s, likeness: Floats) -> None:
-    """Turns counts of shared items into Jaccard, or the cosine squared: one division, so equals stay equal."""
+    """Turns shared items into Jaccard or the cosine squared. One division keeps equal values equal."""
     for at in range(len(candidates)):
         shared, size = likeness[at], sizes[np.uint32(candidates[at])]
         likeness[at] = (
@@ -139,11 +159,15 @@ def _vote(
     cosine: bool,
     offsets: Int64s,
     items: Int32s,
+    spare: Int32s,
     votes: Int64s,
     voted: Int32s,
     scores: Int64s,
 ) -> int:
     """Writes the items that got a vote and their scores. `votes` is all zeros before and after."""
+    # The neighbours lie far apart in memory. A loop with no branches fetches them side by side.
+    for at, session in enumerate(neighbours):
+        spare[at] = items[offsets[session]] + items[offsets[session + 1] - 1]
     count = 0
     for at, session in enumerate(neighbours):
         weight = np.int64((np.sqrt(likeness[at]) if cosine else likeness[at]) * ONE + 0.5)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from recloop_recommenders.compiled import kernel, lanes, parallel_kernel, prange
+from recloop_recommenders.compiled import kernel
 from recloop_recommenders.counting import CountingModel, in_pieces, sparse
 from recloop_recommenders.protocol import Queries
-from recloop_recommenders.ranking import rank
-from recloop_schemas.arrays import EMPTY, Int32s, Int64s, Ragged, UInt64s
+from recloop_recommenders.ranking import rank_rows
+from recloop_schemas.arrays import Int32s, Int64s, Ragged
 from recloop_schemas.components import SrSettings
 from recloop_schemas.dataset import Catalogue
 
@@ -33,8 +33,8 @@ class SequentialRules(CountingModel):
 
     def recommend(self, queries: Queries, length: int) -> Int32s:
         last, rules = queries.sessions.values[queries.sessions.offsets[1:] - 1], self._rules
-        return _recommend(
-            last, queries.ties, rules.indptr, rules.indices, rules.data, length, lanes(len(last))
+        return rank_rows(
+            rules.indptr[last], rules.indptr[last + 1], rules.indices, rules.data, queries.ties, length
         )
 
 
@@ -50,15 +50,3 @@ def _followers(sessions: Int64s, plays: Int32s, weights: Int64s) -> tuple[Int64s
         for step in range(offsets[at + 1] - offsets[at]):
             followers[offsets[at] + step], weighted[offsets[at] + step] = plays[at + step + 1], weights[step]
     return offsets, followers, weighted
-
-
-@parallel_kernel
-def _recommend(
-    last: Int32s, ties: UInt64s, starts: Int32s, targets: Int32s, scores: Int64s, length: int, lanes: int
-) -> Int32s:
-    playlists = np.full((len(last), length), EMPTY, np.int32)
-    for lane in prange(lanes):
-        for row in range(lane, len(last), lanes):
-            start, stop = starts[last[row]], starts[last[row] + 1]
-            rank(targets[start:stop], scores[start:stop], ties[row], playlists[row])
-    return playlists

@@ -29,6 +29,7 @@ def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
     for layer in layers:
         for key, value in layer.items():
             head, _, rest = key.partition(".")
+            value = value.model_dump() if isinstance(value, Options) else value
             new, old = {rest: value} if rest else value, merged.get(head)
             if isinstance(new, Mapping) or isinstance(old, Mapping):
                 new = merge(_as_table(old), _as_table(new))

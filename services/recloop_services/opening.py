@@ -50,5 +50,6 @@ def check_fit(settings: Settings, catalogue: Catalogue) -> None:
             raise InputError(f"setting 'rerank.attribute': no item has the attribute '{group.attribute}'")
         if absent := [value for value in group.values if value not in present]:
             raise InputError(
-                f"setting 'rerank.values': no item's {group.attribute} is '{absent[0]}'; one that occurs is '{min(present)}'"
+                f"setting 'rerank.values': no item's {group.attribute} is '{absent[0]}'; "
+                f"one that occurs is '{min(present)}'"
             )

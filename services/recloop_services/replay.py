@@ -17,7 +17,7 @@ from recloop_streams.folder import STARTED, RunFolder, receipt_name
 
 
 def replay(folder: RunFolder, watcher: Watcher, plugins: Sequence[object] = ()) -> str | None:
-    """Raises `DamagedLogError` at the first difference. If playlists were taken as logged, returns why."""
+    """Raises `DamagedLogError` at the first difference. Returns why playlists were taken as logged, if so."""
     steps = folder.closed()
     _check_receipts(folder, steps)
     read = lru_cache(4)(folder.read)
@@ -80,6 +80,7 @@ def _compare(folder: RunFolder, series: Series, logged: Sequence[Block], derived
             for row, expected in zip(old.to_arrow().to_pylist(), new.to_arrow().to_pylist(), strict=False):
                 if row != expected:
                     raise DamagedLogError(
-                        f"{folder.file(series)}, block {old.block}: the log has {row}, but replay gives {expected}"
+                        f"{folder.file(series)}, block {old.block}: "
+                        f"the log has {row}, but replay gives {expected}"
                     )
     raise DamagedLogError(f"{folder.file(series)}: replay gives another number of rows")

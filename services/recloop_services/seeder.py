@@ -48,7 +48,7 @@ class Seeder:
             carries = self._settings.seeds.later == "last-played"
         else:
             carries = self._settings.probe.seeds == "last-played"
-        # A listener who has played nothing yet has nothing to carry over, and starts from the seed of round 1.
+        # A listener with no plays to carry over starts from the seed of round 1.
         seeds = self._drawn(listeners, request.number if request.kind == "round" and not carries else 1)
         carried = np.zeros(len(listeners), np.bool_)
         if carries:

@@ -79,7 +79,7 @@ class RunFolder:
             raise InputError(
                 f"{path} is not a run folder" if self.path.exists() else f"no such folder: {path}"
             )
-        self.started = self._parse(Started, file_name(STARTED), self._checked(STARTED))
+        self.started = self._parse(Started, file_name(STARTED), self.checked(STARTED))
         self.schedule = Schedule(self.started)
 
     @property
@@ -143,7 +143,7 @@ class RunFolder:
         return receipt.files[file_name(series)]
 
     def read(self, series: Series) -> list[Block]:
-        return parquet.decode(self._checked(series))
+        return parquet.decode(self.checked(series))
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -165,11 +165,12 @@ class RunFolder:
             if wanted(Closed.name):
                 yield Closed(kind=step.kind, number=step.number)
 
-    def _checked(self, series: Series) -> bytes:
+    def checked(self, series: Series) -> bytes:
+        """The bytes of the series' file, which must match its receipt."""
         expected, data = self.checksums(series), self._bytes(file_name(series))
         if hashlib.sha256(data).hexdigest() != expected.file:
             raise DamagedLogError(
-                f"{self.file(series)} has been changed or cut short: it does not match its checksum in control/closed"
+                f"{self.file(series)} has been changed or cut short: its checksum is not its receipt's"
             )
         return data
 
