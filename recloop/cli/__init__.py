@@ -6,13 +6,13 @@ from types import FrameType
 
 import typer
 
-from recloop.cli import analysis, data, runs, tune
+from recloop.cli import analysis, data, kafka, runs, study, tune
 from recloop.cli.shared import tell
 from recloop_schemas.errors import RecloopError
 
 COMMANDS = {
-    "Simulate": (runs.demo, runs.run, runs.resume),
-    "Look at results": (analysis.sql, analysis.report, runs.status, runs.replay),
+    "Simulate": (runs.demo, runs.run, runs.resume, kafka.service, study.study),
+    "Look at results": (analysis.sql, analysis.report, runs.status, runs.replay, kafka.tail),
     "Data and models": (data.inspect, data.generate, runs.evaluate, tune.tune),
 }
 

@@ -1,0 +1,53 @@
+"""The command `study`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from recloop.cli.data_flags import with_data_flags
+from recloop.cli.shared import Quiet, Set, Test, tell
+
+
+@with_data_flags
+def study(
+    file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The arms, seeds and baseline.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or that of a study to carry on.")],
+    data: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Plays, in place of the study file's.")
+    ] = None,
+    test: Test = None,
+    rounds: Annotated[int | None, typer.Option(metavar="N", help="Rounds in every run.")] = None,
+    seeds: Annotated[int | None, typer.Option(metavar="N", help="Use seeds 0 to N - 1.")] = None,
+    overrides: Set = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Runs at once. By default as many as cores and memory allow."),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check and estimate.")] = False,
+    quiet: Quiet = False,
+    *,
+    data_flags: dict[str, Any],
+) -> None:
+    """Run many simulations, compare them and write the report."""
+    from recloop.configure import assignments, given
+    from recloop.studies.conduct import conduct
+    from recloop.studies.file import StudyFile
+    from recloop_analytics.collection import Collection
+    from recloop_analytics.formats import write_table
+    from recloop_schemas.options import merge
+
+    flags = merge(given(rounds=rounds, data=data_flags or None), assignments(overrides))
+    study_file = StudyFile(file, flags, seeds)
+    try:
+        outcome = conduct(study_file, out, data, test, jobs=jobs, quiet=quiet, dry_run=dry_run)
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note("Nothing is lost. The same command carries the study on.")
+        raise
+    if outcome.page:
+        if comparison := Collection.open(out).comparison():
+            shown = ["arm", "baseline", "metric", "difference", "low", "high", "p_holm", "verdict"]
+            write_table(comparison.select(shown).to_reader(), sys.stdout)
+        tell(f"The report is in {outcome.page}")
+    outcome.check()

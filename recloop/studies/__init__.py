@@ -1,0 +1,5 @@
+"""Many runs and their comparison."""
+
+from recloop.studies.conduct import study
+
+__all__ = ["study"]

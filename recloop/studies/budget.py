@@ -1,0 +1,105 @@
+"""What a study will cost, and how many of its runs the machine can take at once."""
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import loky
+import psutil
+
+from recloop.configure import Plan
+from recloop.studies.design import PlannedRun
+from recloop.studies.first_model import first_model
+from recloop.studies.inputs import Input
+from recloop_recommenders.plugins import outside_names
+from recloop_schemas.dataset import Dataset
+from recloop_schemas.neural_settings import NeuralSettings
+from recloop_schemas.reading import DataSettings
+
+# Fitted to SKNN on #nowplaying and on synthetic logs, on one core of an AMD EPYC.
+SECONDS_PER_RUN, SECONDS_PER_SLOT, SECONDS_TO_START = 0.7, 0.2e-6, 5
+BYTES_PER_PROCESS, BYTES_PER_PLAY, BYTES_PER_ITEM = 0.6e9, 30, 500
+BYTES_FOR_TORCH = 0.6e9
+
+
+class Cost(NamedTuple):
+    seconds: float  # on one core
+    disk: float
+    memory: float
+
+
+class Budget(NamedTuple):
+    jobs: int
+    seconds: float
+    disk: float
+    guessed: bool  # The speed of the user's own code is unknown.
+
+    def __str__(self) -> str:
+        span, unit = next(
+            pair for pair in ((3600, "h"), (60, "min"), (1, "s")) if self.seconds >= 2 * pair[0]
+        )
+        time = f"{'at least' if self.guessed else 'roughly'} {self.seconds / span:.0f} {unit}"
+        return f"{self.jobs} at a time: {time}, and {size(self.disk)} of disk"
+
+
+def size(amount: float) -> str:
+    return f"{amount / 1e9:,.1f} GB" if amount >= 1e9 else f"{math.ceil(amount / 1e6)} MB"
+
+
+def budget(
+    left: Mapping[str, float],
+    runs: Sequence[PlannedRun],
+    inputs: Mapping[DataSettings, Input],
+    jobs: int | None,
+) -> Budget:
+    """For the runs, of each of which a share is `left` to do."""
+    trials: dict[str, float] = {}
+    by_arm = {
+        arm: _cost(plan, inputs[plan.data].dataset, trials)
+        for arm, plan in {r.arm: r.plan for r in runs}.items()
+    }
+    cores = loky.cpu_count()
+    threads = max(getattr(run.plan.settings.algorithm, "threads", 1) for run in runs)
+    fit = int(_free_memory() // max(cost.memory for cost in by_arm.values()))
+    jobs = max(1, min(len(runs), jobs or min(cores // threads, fit)))
+    seconds = [by_arm[run.arm].seconds * left[run.name] for run in runs]
+    return Budget(
+        jobs,
+        SECONDS_TO_START + max(*seconds, sum(seconds) / min(jobs, cores)),
+        sum(by_arm[run.arm].disk * left[run.name] for run in runs),
+        any(outside_names(run.plan.settings) for run in runs),
+    )
+
+
+def _cost(plan: Plan, dataset: Dataset, trials: dict[str, float]) -> Cost:
+    """`trials` remembers the seconds found for neural models, since each trial takes a few."""
+    settings, items, real = plan.settings, len(dataset.catalogue), len(dataset.train.plays.values)
+    sessions = len(dataset.train) * settings.listening.share * plan.rounds
+    playlists = sessions + (len(dataset.train) + len(dataset.test)) * (
+        plan.rounds // settings.retraining.every + 1
+    )
+    slots, listens = playlists * settings.playlist.length, sessions * settings.listening.listens
+    numbers = slots + listens + 3 * playlists * settings.seeds.length + 4 * real
+    seconds = SECONDS_PER_RUN + SECONDS_PER_SLOT * slots
+    disk = numbers * max(1, math.log2(items) / 8) + 40_000 * (plan.rounds + 1)
+    memory = BYTES_PER_PROCESS + BYTES_PER_PLAY * (real + listens) + BYTES_PER_ITEM * items
+    if isinstance(settings.algorithm, NeuralSettings):
+        from recloop_recommenders.neural import estimate
+
+        trial = repr((first_model(settings), settings.retraining, sessions, listens, plan.data))
+        if trial not in trials:
+            trials[trial] = estimate(settings, dataset, plan.rounds).seconds
+        weights = 3 * 4 * items * settings.algorithm.units  # float32, with the optimiser's two moments
+        return Cost(seconds + trials[trial], disk + 2 * weights, memory + BYTES_FOR_TORCH + 3 * weights)
+    return Cost(seconds, disk, memory)
+
+
+def _free_memory() -> float:
+    free = float(psutil.virtual_memory().available)
+    with suppress(OSError, ValueError):  # Outside a container there is no such limit.
+        free = min(
+            free, int(Path("/sys/fs/cgroup/memory.max").read_text()) - psutil.Process().memory_info().rss
+        )
+    return free

@@ -1,0 +1,107 @@
+"""A study from its file to its report."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from recloop.analysis import report, sql
+from recloop.configure import PathLike, given
+from recloop.progress import RunProgress
+from recloop.studies.budget import budget, size
+from recloop.studies.design import design
+from recloop.studies.file import StudyFile
+from recloop.studies.inputs import check_same, read_inputs
+from recloop.studies.running import Running, share_done
+from recloop_analytics.manifest import MANIFEST, holds_study
+from recloop_analytics.report.findings import count
+from recloop_schemas.errors import InputError, RecloopError
+from recloop_streams.files import whole_file
+from recloop_streams.folder import as_json
+from recloop_streams.writer import FolderWriter
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from recloop_ingest.load import Source
+
+
+class Outcome(NamedTuple):
+    page: Path | None
+    failures: dict[str, str]
+
+    def check(self) -> None:
+        if self.failures:
+            name, fault = next(iter(self.failures.items()))
+            raise RecloopError(
+                f"{count(len(self.failures), 'run')} failed, first {name}: {fault}. "
+                "The others are kept, and running the study again retries only these"
+            )
+
+
+def study(
+    file: PathLike,
+    out: PathLike,
+    *,
+    data: "Source | None" = None,
+    test: "Source | None" = None,
+    rounds: int | None = None,
+    seeds: int | Sequence[int] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    jobs: int | None = None,
+    quiet: bool = False,
+) -> "pd.DataFrame":
+    """Run or carry on the study in `file`, write its report under `out`, and return its `comparison`.
+
+    `settings` are the overrides of `--set`. If a run fails the rest still run, and `RecloopError` follows.
+    """
+    study_file = StudyFile(Path(file), {**(settings or {}), **given(rounds=rounds)}, seeds)
+    conduct(study_file, Path(out), data, test, jobs=jobs, quiet=quiet).check()
+    return sql(out, "from comparison")
+
+
+def conduct(
+    file: StudyFile,
+    out: Path,
+    data: "Source | None",
+    test: "Source | None",
+    *,
+    jobs: int | None = None,
+    quiet: bool = False,
+    dry_run: bool = False,
+) -> Outcome:
+    """Everything is checked before anything is written."""
+    planned, say = design(file), RunProgress(quiet=quiet).say
+    if (
+        out.exists()
+        and not holds_study(out)
+        and (not out.is_dir() or any(p.suffix != ".tmp" for p in out.iterdir()))
+    ):
+        raise InputError(f"{out} holds other files; choose a new or empty folder")
+    inputs = read_inputs(file, planned.runs, data, test)
+    check_same(planned.runs, inputs, out)
+    for _, reading in inputs.values():
+        say(reading.brief())
+
+    left = {run.name: 1 - share_done(run, out) for run in planned.runs}
+    due = [run for run in planned.runs if left[run.name] > 0]
+    arms, seeds = len({run.arm for run in planned.runs}), len(file.heading.seeds)
+    say(
+        f"{count(arms, 'arm')} with {count(seeds, 'seed')}: {count(len(left), 'run')}, {len(due):,} still to do"
+    )
+    if due:
+        cost = budget(left, due, inputs, jobs)
+        say(str(cost))
+        free = shutil.disk_usage(next(path for path in (out, *out.absolute().parents) if path.exists())).free
+        if cost.disk > free:
+            raise InputError(f"the study needs about {size(cost.disk)} in {out}, and {size(free)} are free")
+    if dry_run:
+        return Outcome(None, {})
+
+    with FolderWriter(out):  # Its lock keeps a second study out.
+        with whole_file(out / MANIFEST) as manifest:
+            manifest.write(as_json(planned.manifest))
+        failures = Running(out.absolute(), inputs, cost.jobs, quiet).run(due) if due else {}
+        return Outcome(
+            report(out) if any(share_done(run, out) >= 1 for run in planned.runs) else None, failures
+        )

@@ -1,0 +1,114 @@
+"""Handing a study's runs to workers."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from pathlib import Path
+
+import loky
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from recloop import launch
+from recloop.studies.design import PlannedRun
+from recloop.studies.first_model import first_model
+from recloop.studies.inputs import Input
+from recloop.studies.worker import Worker
+from recloop_analytics.manifest import run_path
+from recloop_schemas.errors import RecloopError
+from recloop_schemas.events import Goal
+from recloop_schemas.reading import DataSettings
+from recloop_schemas.text import printable
+from recloop_streams.folder import RunFolder, holds_run
+from recloop_streams.writer import FolderWriter
+
+SECONDS_PER_LOOK = 0.5
+
+
+def share_done(run: PlannedRun, study: Path) -> float:
+    if not holds_run(path := run_path(study, run.name)):
+        return 0
+    folder = RunFolder(path)
+    return len(folder.closed()) / len(list(folder.schedule.steps(run.plan.rounds)))
+
+
+class Running:
+    """Starts each run's folder here, where the data is, and has a worker carry it on."""
+
+    def __init__(self, study: Path, inputs: Mapping[DataSettings, Input], jobs: int, quiet: bool) -> None:
+        self._study, self._inputs, self._jobs = study, inputs, jobs
+        self._idle: list[Worker] = []
+        self._busy: dict[Future[str | None], tuple[PlannedRun, Worker]] = {}
+        self._outcomes: dict[str, str | None] = {}
+        self._total = 0
+        console = Console(
+            stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True
+        )
+        self._bar = Progress(
+            *(TextColumn("{task.description}"), BarColumn(20), TaskProgressColumn(), TimeRemainingColumn()),
+            console=console,
+            transient=True,
+            disable=quiet or not (console.is_terminal or console.is_jupyter),
+            speed_estimate_period=float("inf"),
+        )
+
+    def run(self, runs: Sequence[PlannedRun]) -> dict[str, str]:
+        """Do them all, and give the reason for each that failed."""
+        waiting, self._total = list(runs), len(runs)
+        task = self._bar.add_task("", total=len(runs))
+        try:
+            with self._bar:
+                while waiting or self._busy:
+                    while len(self._busy) < self._jobs and (
+                        run := next(filter(self._may_start, waiting), None)
+                    ):
+                        waiting.remove(run)
+                        self._start(run)
+                    for future in wait(self._busy, SECONDS_PER_LOOK, FIRST_COMPLETED).done:
+                        self._collect(future)
+                    done = len(self._outcomes) + sum(
+                        share_done(r, self._study) for r, _ in self._busy.values()
+                    )
+                    self._bar.update(
+                        task, completed=done, description=f"{len(self._outcomes)} of {len(runs)} runs"
+                    )
+        finally:
+            for worker in (*self._idle, *(worker for _, worker in self._busy.values())):
+                worker.close()
+        return {name: fault for name, fault in self._outcomes.items() if fault}
+
+    def _may_start(self, run: PlannedRun) -> bool:
+        """Not while another run is training the same first model."""
+        model = first_model(run.plan.settings)
+        return not model or not any(
+            first_model(other.plan.settings) == model and not share_done(other, self._study)
+            for other, _ in self._busy.values()
+        )
+
+    def _start(self, run: PlannedRun) -> None:
+        path = run_path(self._study, run.name)
+        try:
+            with FolderWriter(path) as writer:
+                if not holds_run(path):
+                    writer.claim()
+                    launch.begin(*self._inputs[run.plan.data], run.plan, writer)
+                elif RunFolder(path).goal < run.plan.rounds:
+                    writer.add_goal(Goal(number=run.plan.rounds))
+        except RecloopError as error:
+            self._record(run, str(error))
+            return
+        worker = self._idle.pop() if self._idle else Worker(max(1, loky.cpu_count() // self._jobs))
+        self._busy[worker.finish(path, self._study)] = run, worker
+
+    def _collect(self, future: Future[str | None]) -> None:
+        run, worker = self._busy.pop(future)
+        if future.exception():
+            worker.close()
+            self._record(run, "its process died; if it ran out of memory, try fewer --jobs")
+        else:
+            self._idle.append(worker)
+            self._record(run, future.result())
+
+    def _record(self, run: PlannedRun, fault: str | None) -> None:
+        self._outcomes[run.name] = fault
+        outcome = f"failed: {fault}" if fault else "finished"
+        self._bar.console.print(printable(f"[{len(self._outcomes)}/{self._total}] {run.name} {outcome}"))
