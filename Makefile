@@ -1,7 +1,8 @@
 PYTHON ?= python3
+PORT ?= 9092
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint bench broker
 
 # Made again whenever the dependencies change.
 .venv/installed: pyproject.toml
@@ -25,3 +26,6 @@ lint: install
 
 bench: install
 	$(BIN)/python -m benchmarks.matrix $(ARGS)
+
+broker:
+	@exec $(PYTHON) tools/broker.py --port $(PORT)

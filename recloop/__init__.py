@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from recloop.runs import replay, resume, run, status
     from recloop.serving import serve
     from recloop.studies import study
+    from recloop.tailing import tail
     from recloop.tuning import tune
 
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "sql",
     "status",
     "study",
+    "tail",
     "tune",
 ]
 
@@ -45,6 +47,7 @@ _MODULES = {
     "runs": ("replay", "resume", "run", "status"),
     "serving": ("serve",),
     "studies": ("study",),
+    "tailing": ("tail",),
     "tuning": ("tune",),
 }
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ValidationError
 
+from recloop.broker import PLACEMENT, OnKafka
 from recloop.configure import Length, PathLike, Plan
 from recloop.progress import RunProgress
 from recloop_schemas.dataset import Dataset
@@ -43,20 +44,27 @@ def start(
     out: PathLike,
     progress: RunProgress,
     items: "Source | None" = None,
+    kafka: OnKafka | None = None,
 ) -> RunFolder:
     """Read the data and simulate into a new folder. Unusable input leaves nothing behind."""
+    if kafka:
+        kafka.check(plan.settings)
     with FolderWriter(out) as writer:
         writer.claim(_request(data, test, plan) if items is None else b"{}")
         try:
-            _read(data, test, items, plan, writer, progress)
+            _read(data, test, items, plan, writer, progress, kafka)
         except InputError:
             writer.abandon()
             raise
-        return finish(writer, progress)
+        return finish(writer, progress, kafka=kafka)
 
 
 def carry_on(
-    run: PathLike, rounds: int | None, plugins: Sequence[object], progress: RunProgress
+    run: PathLike,
+    rounds: int | None,
+    plugins: Sequence[object],
+    progress: RunProgress,
+    kafka: OnKafka | None = None,
 ) -> RunFolder:
     """Take a run to its goal, or to `rounds` if that is further."""
     from recloop_recommenders.plugins import require_named
@@ -74,6 +82,7 @@ def carry_on(
                 Plan(request.settings, request.reading, request.rounds),
                 writer,
                 progress,
+                kafka,
             )
         (writer.path / PENDING).unlink(missing_ok=True)
         folder = RunFolder(run)
@@ -84,27 +93,43 @@ def carry_on(
             require_named(folder.started.settings, plugins)
         if goal > folder.goal:
             writer.add_goal(Goal(number=goal))
-        return finish(writer, progress)
+        return finish(writer, progress, kafka=kafka)
 
 
-def begin(dataset: Dataset, reading: Reading, plan: Plan, writer: FolderWriter) -> None:
+def begin(
+    dataset: Dataset, reading: Reading, plan: Plan, writer: FolderWriter, kafka: OnKafka | None = None
+) -> None:
     """Make the writer's claimed folder a run on data that has been read."""
     from recloop_services.archiver import Archiver
     from recloop_services.opening import opening_events
 
     started, events = opening_events(dataset, reading, plan.settings, plan.rounds)
+    if kafka:
+        kafka.claim(started, plan.rounds)
     archiver = Archiver(started, writer)
     for event in events:
         archiver.follow(event)
+    if kafka:
+        kafka.keep(writer)
 
 
-def finish(writer: FolderWriter, progress: RunProgress, checkpoints: Checkpoints | None = None) -> RunFolder:
+def finish(
+    writer: FolderWriter,
+    progress: RunProgress,
+    checkpoints: Checkpoints | None = None,
+    kafka: OnKafka | None = None,
+) -> RunFolder:
     """Simulate what is left of the run in the writer's folder, and compute its metrics."""
     from recloop_analytics.metrics import cache_metrics
-    from recloop_services import embedded
 
     with progress:
-        embedded.carry_on(writer, progress, checkpoints)
+        if kafka:
+            kafka.carry_on(writer, progress)
+        else:
+            from recloop_services import embedded
+
+            (writer.path / PLACEMENT).unlink(missing_ok=True)
+            embedded.carry_on(writer, progress, checkpoints)
         progress.note("computing the metrics")
         folder = RunFolder(writer.path)
         cache_metrics(folder)
@@ -118,11 +143,12 @@ def _read(
     plan: Plan,
     writer: FolderWriter,
     progress: RunProgress,
+    kafka: OnKafka | None,
 ) -> None:
     from recloop_ingest.load import load
 
     dataset, reading = load(data, test, plan.data, items=items)
-    begin(dataset, reading, plan, writer)
+    begin(dataset, reading, plan, writer, kafka)
     progress.say(reading.brief())
     if isinstance(plan.settings.algorithm, NeuralSettings) and not progress.quiet:
         from recloop_recommenders.neural import estimate

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from recloop.cli.data_flags import with_data_flags
+from recloop.cli.kafka import Broker, FromKafka, Name, NoServices, Replicas, ToKafka
 from recloop.cli.shared import Algorithm, Config, Data, Json, Plugins, Quiet, Run, Seed, Set, Test, show, tell
 from recloop_schemas.errors import DamagedLogError, InputError
 
@@ -52,19 +53,25 @@ def run(
     seed: Seed = None,
     config: Config = None,
     overrides: Set = None,
+    broker: Broker = None,
+    name: Name = None,
+    replicas: Replicas = None,
+    no_services: NoServices = False,
     quiet: Quiet = False,
     *,
     data_flags: dict[str, Any],
 ) -> None:
     """Run one simulation."""
     from recloop import launch
+    from recloop.broker import place
     from recloop.configure import assignments, configure, given
     from recloop.progress import RunProgress
 
     flags = given(algorithm=algorithm, rerank=rerank, protocol=protocol, rounds=rounds, seed=seed)
     plan = configure(config, flags, {"data": data_flags}, assignments(overrides))
+    kafka = place(out, broker, name, 0 if no_services else replicas)
     with _resumable(out):
-        _summarise(launch.start(data, test, plan, out, RunProgress(quiet=quiet)), quiet)
+        _summarise(launch.start(data, test, plan, out, RunProgress(quiet=quiet), kafka=kafka), quiet)
 
 
 def resume(
@@ -73,22 +80,36 @@ def resume(
         int | None, typer.Option(metavar="N", help="Extend the run to this many rounds.")
     ] = None,
     plugins: Plugins = None,
+    broker: Broker = None,
+    name: Name = None,
+    replicas: Replicas = None,
+    no_services: NoServices = False,
     quiet: Quiet = False,
 ) -> None:
     """Carry on after any interruption, or extend a finished run."""
     from recloop import launch
+    from recloop.broker import place_again
     from recloop.progress import RunProgress
 
+    kafka = place_again(run, broker, name, 0 if no_services else replicas)
     with _resumable(run):
-        _summarise(launch.carry_on(run, rounds, plugins or (), RunProgress(quiet=quiet)), quiet)
+        _summarise(launch.carry_on(run, rounds, plugins or (), RunProgress(quiet=quiet), kafka), quiet)
 
 
-def replay(run: Run, plugins: Plugins = None, as_json: Json = False, quiet: Quiet = False) -> None:
+def replay(
+    run: Run,
+    plugins: Plugins = None,
+    from_kafka: FromKafka = None,
+    to_kafka: ToKafka = None,
+    name: Name = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
     """Recompute a run from its log, and exit with 1 at the first difference."""
     from recloop.progress import RunProgress
     from recloop.runs import check
 
-    result = check(run, plugins or (), RunProgress("replaying", quiet=quiet))
+    result = check(run, plugins or (), RunProgress("replaying", quiet=quiet), from_kafka, to_kafka, name)
     tell("The checksums, the events and the metrics all agree.")
     show(result, as_json)
 

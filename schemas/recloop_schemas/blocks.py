@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from recloop_schemas.arrays import Ragged
 
-Topic: TypeAlias = Literal["control", "history", "seeds", "recommendations", "listens", "models"]
+Topic: TypeAlias = Literal["control", "history", "seeds", "recommendations", "listens", "models", "status"]
 
 ITEMS = pa.list_(pa.int32())
 

@@ -16,6 +16,7 @@ FORMAT: Final = 1
 """The version of the log's format, in folders and on Kafka alike."""
 
 StepKind: TypeAlias = Literal["round", "probe", "accuracy"]
+Service: TypeAlias = Literal["coordinator", "seeder", "recommender", "listener", "archiver"]
 Split: TypeAlias = Literal["train", "test"]
 Column: TypeAlias = InstanceOf[np.ndarray[Any, Any]]
 Lists: TypeAlias = InstanceOf[Ragged]
@@ -201,9 +202,44 @@ class Listens(Block):
     organic: Lists
 
 
+class Chunk(Block):
+    """A piece of the weights learned on night `number`. In block order the pieces make an .npz file."""
+
+    topic: ClassVar[Topic] = "models"
+    name: ClassVar[str] = "chunk"
+    layout: ClassVar[pa.Schema] = pa.schema([("data", pa.binary())])
+
+    kind: Literal["night"] = "night"
+    checksum: str
+    """SHA-256 of the whole file."""
+    data: pa.Array
+
+
+class Pulse(Event):
+    """What one process on Kafka is doing, sent every second. It is no part of the log, and expires."""
+
+    topic: ClassVar[Topic] = "status"
+    name: ClassVar[str] = "pulse"
+
+    kind: Service
+    replica: str
+    """Tells the processes of one service apart. A restarted process has a new one."""
+    busy: bool = False
+    """Whether it has worked on a request since its last pulse."""
+    training: int | None = None
+    """The night whose weights it is learning for all the replicas."""
+    note: str = ""
+    """A line on the training under way."""
+    failure: str | None = None
+    """Why it has stopped the run."""
+    exit_code: int = Field(default=1, ge=1, le=2)
+    """With a failure: 2 if the cause is bad input."""
+
+
 _TYPES: tuple[type[Event], ...] = (
     *(Started, Goal, Opened, Closed, Exposure),
     *(Items, Sessions, Plays),
     *(Seeds, Questions, Recommendations, Answers, Listens),
+    *(Chunk, Pulse),
 )
 EVENT_TYPES: Final = {event.name: event for event in _TYPES}

@@ -7,6 +7,7 @@ Each series of blocks is a Parquet file under its topic. A step counts once its 
 import fcntl
 import hashlib
 import os
+import time
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import takewhile
@@ -149,8 +150,11 @@ class RunFolder:
     def dataset(self) -> Dataset:
         return dataset_from({series: self.read(series) for series in HISTORY})
 
-    def events(self, *names: str) -> Iterator[Event]:
-        """The log in order: all of it, or only the events of the given names."""
+    def events(self, *names: str, follow: bool = False) -> Iterator[Event]:
+        """The log in order: all of it, or only the events of the given names.
+
+        With `follow`, it goes on for as long as the run is being written.
+        """
 
         def wanted(name: str) -> bool:
             return name in names or not names
@@ -160,10 +164,20 @@ class RunFolder:
 
         yield from (event for event in (self.started, *self.goals()) if wanted(event.name))
         yield from blocks(list(HISTORY))
-        for step in self.closed():
+        for step in self._as_they_close() if follow else self.closed():
             yield from blocks(self.schedule.series(step))
             if wanted(Closed.name):
                 yield Closed(kind=step.kind, number=step.number)
+
+    def _as_they_close(self) -> Iterator[Step]:
+        given = 0
+        while True:
+            running, closed = self.state() == "running", self.closed()
+            yield from closed[given:]
+            if not running:
+                return
+            given = len(closed)
+            time.sleep(0.2)
 
     def checked(self, series: Series) -> bytes:
         """The bytes of the series' file, which must match its receipt."""

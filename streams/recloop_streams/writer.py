@@ -29,18 +29,19 @@ from recloop_streams.folder import (
 class FolderWriter:
     """The one writer of a folder, from now until `close` or the death of the process."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], lock: int | None = None) -> None:
+        """`lock` is that of a parent process's writer, which has handed the writing over."""
         self.path = Path(path)
         self._made = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            self._lock = os.open(self.path, os.O_RDONLY)
+            self.lock = os.open(self.path, os.O_RDONLY) if lock is None else lock
         except OSError as error:
             raise InputError(f"cannot use {path} as a folder: {error.strerror}") from None
         # `status` holds the lock for an instant to see whether it is free.
         for _ in range(10):
             try:
-                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(self.lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 return
             except BlockingIOError:
                 time.sleep(0.05)
@@ -54,7 +55,7 @@ class FolderWriter:
         self.close()
 
     def close(self) -> None:
-        os.close(self._lock)
+        os.close(self.lock)
 
     def claim(self, request: bytes = b"{}") -> None:
         """Take the folder for a new run. It must be empty, or hold only a start that never completed."""

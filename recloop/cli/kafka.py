@@ -1,0 +1,116 @@
+"""The commands `service` and `tail`, and the options that put a run on Kafka."""
+
+import json
+import os
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from recloop.cli.shared import Plugins, tell
+from recloop_schemas.errors import InputError, RecloopError
+
+
+def _option(*flags: str, **details: Any) -> Any:
+    return typer.Option(*flags, rich_help_panel="Kafka", **details)
+
+
+Broker = Annotated[
+    str | None, _option(metavar="HOST:PORT", help="Run on this Kafka broker, or with 'none' in one process.")
+]
+Name = Annotated[
+    str | None,
+    _option(
+        "--name", metavar="NAME", help="The run's name on the broker. By default made from the folder's."
+    ),
+]
+Replicas = Annotated[
+    int | None,
+    _option(metavar="N", min=1, help="Seeders, recommenders and listeners to start. 1 of each by default."),
+]
+NoServices = Annotated[
+    bool, _option("--no-services", help="Start only the archiver, and use services that run elsewhere.")
+]
+FromKafka = Annotated[
+    str | None,
+    _option(metavar="HOST:PORT", help="First fill the new folder RUN from the run of that --name."),
+]
+ToKafka = Annotated[str | None, _option(metavar="HOST:PORT", help="Then publish the log on this broker.")]
+
+
+class ServiceName(StrEnum):
+    coordinator = "coordinator"
+    seeder = "seeder"
+    recommender = "recommender"
+    listener = "listener"
+    archiver = "archiver"
+
+
+def service(
+    service: Annotated[ServiceName, typer.Argument(metavar="SERVICE", help=", ".join(ServiceName) + ".")],
+    broker: Annotated[str, typer.Option(metavar="HOST:PORT", help="The Kafka broker.")],
+    name: Annotated[
+        str, typer.Option("--name", metavar="NAME", help="The run to serve. It need not exist yet.")
+    ],
+    out: Annotated[Path | None, typer.Option(metavar="RUN", help="The archiver's folder.")] = None,
+    plugins: Plugins = None,
+    supervised: Annotated[bool, typer.Option(hidden=True)] = False,
+    lock: Annotated[int | None, typer.Option(hidden=True)] = None,
+) -> None:
+    """Run one service of a simulation on Kafka, until it is stopped."""
+    import asyncio
+    import traceback
+
+    from recloop_services.kafka.process import first_of
+    from recloop_services.kafka.service import serve, stop_signal
+    from recloop_streams.kafka.connection import Broker, BrokerError
+    from recloop_streams.writer import FolderWriter
+
+    if (service == "archiver") != (out is not None):
+        raise InputError("the archiver, and no other service, takes --out RUN")
+    server, writer = Broker(broker), FolderWriter(out, lock) if out else None
+
+    async def run() -> None:
+        code = 0
+        try:
+            work = serve(
+                service.value, server, name, plugins or (), writer, lambda _: None if supervised else tell(_)
+            )
+            await first_of(work, stop_signal(supervised=supervised))
+        except RecloopError as error:
+            code = error.exit_code
+            if not supervised or isinstance(error, BrokerError):  # The supervisor reports the others.
+                tell(f"recloop: the {service} has stopped: {error}")
+        except Exception:
+            code = 1
+            traceback.print_exc()
+        # An orderly exit would wait for the training under way, and let Faust acknowledge its request.
+        sys.stdout.flush()
+        os._exit(code)
+
+    asyncio.run(run())
+
+
+def tail(
+    run: Annotated[str, typer.Argument(metavar="RUN", help="A run's folder or, with --broker, its name.")],
+    events: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--event", metavar="NAME", help="Only these, such as listens. By default all but the history."
+        ),
+    ] = None,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until the run ends.")] = False,
+    broker: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Read from this Kafka broker.")
+    ] = None,
+) -> None:
+    """Print a run's events as JSON lines, with your own ids."""
+    from recloop.tailing import each_event
+
+    def write(rows: list[dict[str, Any]]) -> None:
+        sys.stdout.write("".join(f"{json.dumps(row)}\n" for row in rows))
+        sys.stdout.flush()
+
+    each_event(run, events or (), broker, write, follow=follow)

@@ -1,0 +1,74 @@
+"""One service, from its first contact with the broker to its end."""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+
+from recloop_recommenders.plugins import require_named
+from recloop_schemas.errors import RecloopError
+from recloop_schemas.events import Service
+from recloop_services.kafka.process import Process, first_of
+from recloop_streams.kafka.connection import Broker, BrokerError
+from recloop_streams.kafka.log import KafkaLog
+from recloop_streams.writer import FolderWriter
+
+
+async def serve(
+    service: Service,
+    broker: Broker,
+    name: str,
+    plugins: Sequence[str],
+    writer: FolderWriter | None,
+    say: Callable[[str], None],
+) -> None:
+    """Wait for the run, and serve it. Only the archiver, which takes the `writer`, ends with the run."""
+    say(f"The {service} is waiting for the run named {name} on {broker.address}")
+    async with KafkaLog.open(broker, name, "wait") as log:
+        process = Process(service, log)
+        try:
+            await first_of(process.keep_pulse(), _work(process, plugins, writer, say))
+        except BrokerError:
+            raise
+        except (RecloopError, MemoryError) as error:
+            failure = error if isinstance(error, RecloopError) else RecloopError("out of memory")
+            await process.stop_run(failure)
+            raise failure from None
+
+
+async def stop_signal(*, supervised: bool) -> None:
+    """Returns on SIGTERM or Ctrl-C, or when the supervisor dies and so closes our stdin."""
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, stop.set)
+    if supervised:
+        loop.add_reader(sys.stdin.fileno(), os._exit, 1)
+    await stop.wait()
+
+
+async def _work(
+    process: Process, plugins: Sequence[str], writer: FolderWriter | None, say: Callable[[str], None]
+) -> None:
+    started = await process.log.started(wait=True)
+    say(f"The {process.service} has joined the run")
+    if process.service in ("recommender", "listener"):
+        require_named(started.settings, plugins)
+    match process.service:
+        case "coordinator":
+            from recloop_services.kafka.coordinating import coordinate
+
+            await coordinate(process, started)
+        case "archiver":
+            from recloop_services.kafka.archiving import archive
+
+            assert writer
+            await archive(process, started, writer)
+        case "recommender":
+            from recloop_services.kafka.recommending import RecommenderWorker
+
+            await RecommenderWorker(process, started).run()
+        case _:
+            from recloop_services.kafka.workers import ListenerWorker, SeederWorker
+
+            await (SeederWorker if process.service == "seeder" else ListenerWorker)(process, started).run()

@@ -1,0 +1,143 @@
+"""How to reach a broker. SASL and TLS settings come from the environment, and go nowhere but the socket."""
+
+import asyncio
+import os
+import re
+import ssl
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any, Literal
+
+from aiokafka.conn import create_conn
+from aiokafka.errors import KafkaError
+from aiokafka.helpers import create_ssl_context
+from pydantic import Field, SecretStr
+
+from recloop_schemas.errors import InputError, RecloopError
+from recloop_schemas.options import Options, parse
+
+PREFIX = "RECLOOP_KAFKA_"
+FIRST_CONTACT = 10
+"""Seconds for which a command tries to reach a broker that has not answered yet."""
+
+_ADDRESS = re.compile(r"(?:\[([0-9a-fA-F:]+)\]|([\w.-]+)):(\d{1,5})", re.ASCII)
+
+
+class BrokerError(RecloopError):
+    """The broker is away or has refused something. A service that meets this is worth restarting."""
+
+    exit_code = 75
+
+
+class Environment(Options):
+    """Each field is a variable: `RECLOOP_KAFKA_` and its name in capitals."""
+
+    timeout: float = Field(60, ge=5, le=86400)
+    partitions: int = Field(6, ge=1, le=1000)
+    tls: bool = False
+    ca_file: str | None = None
+    cert_file: str | None = None
+    key_file: str | None = None
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    username: SecretStr | None = None
+    password: SecretStr | None = None
+
+
+class Broker:
+    def __init__(self, address: str) -> None:
+        found = [_ADDRESS.fullmatch(server) for server in address.split(",")]
+        self._servers = [(match[1] or match[2], int(match[3])) for match in found if match]
+        if len(self._servers) < len(found) or not all(0 < port < 65536 for _, port in self._servers):
+            # The address is not repeated, since a wrong one may well hold a password.
+            raise InputError("a broker is given as HOST:PORT, such as 127.0.0.1:9092, or several with commas")
+        self.address = address
+        self.environment = _environment()
+        self.timeout = self.environment.timeout
+        self.security = _security(self.environment)
+
+    @property
+    def has_secrets(self) -> bool:
+        return bool(self.environment.password or self.environment.cert_file)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Keyword arguments for any aiokafka client."""
+        timeout = int(self.timeout * 1000)
+        return {"bootstrap_servers": self.address, "request_timeout_ms": timeout, **self.security}
+
+    async def reach(self, patience: float) -> None:
+        """Wait for a first answer. aiokafka's clients would hide the reason for getting none."""
+        deadline = time.monotonic() + patience
+        while True:
+            for host, port in self._servers:
+                try:
+                    async with asyncio.timeout(patience / len(self._servers)):
+                        (await create_conn(host, port, **self.security)).close()
+                    return
+                except ssl.SSLError as error:
+                    raise InputError(f"TLS with {self.address} failed: {error.reason}") from None
+                except (OSError, KafkaError) as error:
+                    if isinstance(error, KafkaError) and not error.retriable:
+                        raise InputError(f"the broker at {self.address} refused us: {error}") from None
+                    reason = _reason(error)
+            if time.monotonic() > deadline:
+                raise BrokerError(
+                    f"cannot reach a Kafka broker at {self.address} in {patience:g} s: {reason}"
+                )
+            await asyncio.sleep(0.25)
+
+    @asynccontextmanager
+    async def asked(self) -> AsyncIterator[None]:
+        """Requests within this end in time, and fail as `BrokerError`."""
+        try:
+            async with asyncio.timeout(self.timeout):
+                yield
+        except TimeoutError:
+            raise BrokerError(
+                f"the broker at {self.address} has not answered for {self.timeout:g} s"
+            ) from None
+        except KafkaError as error:
+            raise BrokerError(f"the broker at {self.address} failed a request: {error}") from None
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, ConnectionRefusedError):
+        return "the connection is refused"
+    if isinstance(error, TimeoutError):
+        return "there is no answer"
+    if isinstance(error, KafkaError | ConnectionResetError):
+        return f"it hangs up; check {PREFIX}TLS and {PREFIX}USERNAME"
+    return str(error)
+
+
+def _environment() -> Environment:
+    variables = {name: os.environ.get(PREFIX + name.upper()) for name in Environment.model_fields}
+    try:
+        return parse(Environment, {name: value for name, value in variables.items() if value}, PREFIX)
+    except InputError as error:
+        raise InputError(re.sub(rf"{PREFIX}\w+", lambda name: name[0].upper(), str(error))) from None
+
+
+def _security(given: Environment) -> dict[str, Any]:
+    options: dict[str, Any] = {"security_protocol": "PLAINTEXT"}
+    if given.tls or given.ca_file or given.cert_file:
+        try:
+            context = create_ssl_context(
+                cafile=given.ca_file, certfile=given.cert_file, keyfile=given.key_file
+            )
+        except OSError as error:
+            raise InputError(
+                f"cannot load {PREFIX}CA_FILE, _CERT_FILE or _KEY_FILE: {error.strerror}"
+            ) from None
+        options = {"security_protocol": "SSL", "ssl_context": context}
+    if given.username or given.password:
+        if not (given.username and given.password):
+            raise InputError(f"SASL needs both {PREFIX}USERNAME and {PREFIX}PASSWORD")
+        options |= {
+            "security_protocol": f"SASL_{options['security_protocol']}",
+            "sasl_mechanism": given.sasl_mechanism,
+            "sasl_plain_username": given.username.get_secret_value(),
+            "sasl_plain_password": given.password.get_secret_value(),
+        }
+    return options

@@ -1,0 +1,103 @@
+"""One run's event log on a broker."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
+from itertools import groupby
+from typing import Any, Literal, Self
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+
+from recloop_schemas.blocks import Event, Topic
+from recloop_schemas.errors import InputError
+from recloop_schemas.events import Started
+from recloop_streams.kafka import codec, topics
+from recloop_streams.kafka.connection import FIRST_CONTACT, Broker
+from recloop_streams.kafka.reader import Reader
+
+
+class KafkaLog:
+    def __init__(self, broker: Broker, name: str, partitions: dict[Topic, int], producer: Any) -> None:
+        self.broker, self.name, self._partitions, self._producer = broker, name, partitions, producer
+
+    @classmethod
+    @asynccontextmanager
+    async def open(
+        cls, broker: Broker, name: str, absent: Literal["create", "wait", "refuse"]
+    ) -> AsyncIterator[Self]:
+        """`absent` is what to do if the run's topics do not exist."""
+        topics.check_name(name)
+        await broker.reach(broker.timeout if absent == "wait" else FIRST_CONTACT)
+        if absent == "create":
+            await topics.create(broker, name)
+        while (partitions := await topics.partitions(broker, name)) is None:
+            if absent == "refuse":
+                raise InputError(f"the broker at {broker.address} has no run named {name}")
+            await asyncio.sleep(0.5 if absent == "wait" else 0.05)
+        # Not idempotent: readers drop copies anyway, and an idempotent producer can stick after an outage.
+        producer = AIOKafkaProducer(**broker.options, acks="all", max_request_size=codec.MAX_RECORD_BYTES)
+        async with _connected(broker, producer):
+            yield cls(broker, name, partitions, producer)
+
+    def topic(self, topic: Topic) -> str:
+        return topics.qualified(self.name, topic)
+
+    async def publish(self, events: Iterable[Event], *, first_wins: bool = False) -> None:
+        """Returns when the broker has them all. It has each series before it is sent the next."""
+        for _, series in groupby(events, lambda event: event.series):
+            receipts = []
+            for event in series:
+                async with self.broker.asked():
+                    receipts.append(
+                        await self._producer.send(
+                            self.topic(event.topic),
+                            partition=event.block % self._partitions[event.topic],
+                            **codec.encode(event, first_wins=first_wins)._asdict(),
+                        )
+                    )
+            async with self.broker.asked():
+                await asyncio.gather(*receipts)
+
+    @asynccontextmanager
+    async def reader(self, *wanted: Topic) -> AsyncIterator[Reader]:
+        """Reads the topics from their start, except for `status`, where only what is new matters."""
+        consumer = AIOKafkaConsumer(
+            **self.broker.options,
+            enable_auto_commit=False,
+            auto_offset_reset="none",
+            max_partition_fetch_bytes=codec.MAX_RECORD_BYTES,
+        )
+        positions = {TopicPartition(self.topic(t), n): 0 for t in wanted for n in range(self._partitions[t])}
+        async with _connected(self.broker, consumer):
+            if "status" in wanted:
+                async with self.broker.asked():
+                    positions |= await consumer.end_offsets([TopicPartition(self.topic("status"), 0)])
+            consumer.assign(list(positions))
+            for partition, offset in positions.items():
+                consumer.seek(partition, offset)
+            yield Reader(self.broker, consumer, positions)
+
+    async def read(self, *wanted: Topic) -> list[Event]:
+        """All that the topics hold now."""
+        async with self.reader(*wanted) as reader:
+            return [event async for batch in reader.backlog() for event in batch]
+
+    async def started(self, *, wait: bool = False) -> Started:
+        async with self.reader("control") as reader:
+            async for batch in reader.stream() if wait else reader.backlog():
+                for event in batch:
+                    if isinstance(event, Started):
+                        return event
+        raise InputError(f"the run named {self.name} on {self.broker.address} has not started")
+
+
+@asynccontextmanager
+async def _connected(broker: Broker, client: Any) -> AsyncIterator[None]:
+    try:
+        async with broker.asked():
+            await client.start()
+        yield
+    finally:
+        # Closing waits for what is unsent, which a broker that is gone will never take.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(client.stop(), 2)
