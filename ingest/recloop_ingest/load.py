@@ -1,105 +1,128 @@
-"""Users' files to sessions."""
-
-import os
-from collections.abc import Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+"""Users' files to a dataset, with an account of how they were read."""
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from recloop_ingest.columns import NONE, flag, given
+from recloop_ingest.drops import Drops
+from recloop_ingest.items import describe
+from recloop_ingest.plays import PlayReader
+from recloop_ingest.sessions import Sessions, cut, filtered, hold_out_latest
+from recloop_ingest.sources import Parts, Source, gather, logs, opened
 from recloop_schemas.arrays import Ragged, offsets_of
-from recloop_schemas.dataset import CATALOGUE_LAYOUT, Catalogue, Dataset, RealSessions
+from recloop_schemas.dataset import Catalogue, Dataset, RealSessions
 from recloop_schemas.errors import InputError
 from recloop_schemas.reading import DataSettings, Lengths, Reading, Size
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-Source: TypeAlias = "str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | pd.DataFrame"
+__all__ = ["Source", "load"]
 
 
 def load(
     data: Source,
-    test: "Source | None" = None,
+    test: Source | None = None,
     settings: DataSettings | None = None,
     *,
-    items: "Source | None" = None,
+    items: Source | None = None,
 ) -> tuple[Dataset, Reading]:
-    import pandas as pd
+    """Read a log, cut it into sessions, and hold out those of `test`, or else the latest.
 
+    `items` is an item table, in place of `settings.items`. Whatever cannot be used raises `InputError`.
+    """
     settings = settings or DataSettings()
-    names = []
+    drops = Drops(settings.skip_bad_rows)
+    parts = gather(data, test, settings.items if items is None else items, drops)
+    if parts.held_out and (settings.test_share is not None or settings.test_days is not None):
+        raise InputError(f"{parts.held_out[0].name} is held out, so leave out --test-share and --test-days")
 
-    def read(source):
-        if isinstance(source, pd.DataFrame):
-            names.append("DataFrame")
-            return source
-        if not isinstance(source, str | os.PathLike):
-            return pd.concat([read(path) for path in source])
-        if not Path(source).is_file():
-            raise InputError(f"{source}: no such file")
-        names.append(Path(source).name)
-        return (
-            pd.read_parquet(source)
-            if str(source).endswith(".parquet")
-            else pd.read_csv(source, sep="\t", dtype=str)
-        )
+    reader, names, first_held_out = _read(parts, settings, drops)
+    plays, columns = reader.finish(first_held_out), dict(reader.columns.names)
+    if plays.held_out.all():
+        drops.nothing_left(names[0])
+    catalogue, dated = plays.catalogue, plays.dated
+    if parts.items:
+        with opened(parts.items, settings) as tables:
+            catalogue, described = describe(catalogue, tables[0], settings, drops)
+        names.append(parts.items.name)
+        columns |= {role: f"{name} in {names[-1]}" for role, name in described.items() if role != "item"}
+    for role, name in given(settings).items():
+        if role not in columns and name != NONE:
+            raise InputError(f"{names[0]} has no column {name!r}; check {flag(role)}")
 
-    def ordered(rows):
-        rows = rows.astype({"SessionId": str, "ItemId": str, "Time": float})
-        rows["end"] = rows.groupby("SessionId")["Time"].transform("max")
-        return rows.sort_values(["end", "SessionId", "Time"], kind="stable")
+    sessions, how = cut(plays, settings)
+    del plays
+    sessions = filtered(sessions, catalogue["item_id"], settings, drops)
+    if sessions.held_out.all():
+        drops.nothing_left(names[0])
+    sessions = sessions.in_order()
+    if not parts.held_out:
+        sessions = hold_out_latest(sessions, dated, settings)
+    dataset = _dataset(sessions, catalogue, drops)
 
-    rows = train = ordered(read(data))
-    if test is None:
-        ids = rows["SessionId"].unique()
-        count = (
-            min(int(len(ids) * 0.05), 5000)
-            if settings.test_share is None
-            else int(len(ids) * settings.test_share)
-        )
-        late = rows["SessionId"].isin(ids[len(ids) - count :])
-        train, held = rows[~late], rows[late]
-    else:
-        held = ordered(read(test))
-    first = train.drop_duplicates("ItemId").sort_values("ItemId")
-    index = pd.Index(first["ItemId"])
-    held = held[index.get_indexer(held["ItemId"]) >= 0]
-    held = held[held.groupby("SessionId")["Time"].transform("size") > 1]
-    columns = {field.name: pa.nulls(len(first), field.type) for field in CATALOGUE_LAYOUT}
-    columns["item_id"] = pa.array(first["ItemId"].tolist())
-    if "ArtistId" in first:
-        columns["artist_id"] = pa.array(first["ArtistId"].astype(str).tolist())
-
-    def sessions(part):
-        sizes = part.groupby("SessionId", sort=False).size()
-        plays = Ragged(offsets_of(sizes.to_numpy()), index.get_indexer(part["ItemId"]).astype(np.int32))
-        return RealSessions(
-            pa.array(sizes.index.tolist(), pa.string()), plays, part["Time"].to_numpy(copy=True)
-        )
-
-    def size(part):
-        return Size(events=len(part), sessions=part["SessionId"].nunique(), items=part["ItemId"].nunique())
-
-    lengths, plays = rows["SessionId"].value_counts(), np.sort(rows["ItemId"].value_counts())
-    n = len(plays)
-    return Dataset(Catalogue(pa.table(columns, CATALOGUE_LAYOUT)), sessions(train), sessions(held)), Reading(
+    counts = np.bincount(sessions.items, minlength=len(catalogue))
+    played, lengths = np.sort(counts[counts > 0]), sessions.lengths
+    return dataset, Reading(
         source=names,
-        synthetic="Synthetic" in rows,
-        layout="session-rec",
-        columns={"session": "SessionId", "item": "ItemId", "time": "Time"},
-        cut="from the column SessionId",
-        **size(rows).model_dump(),
-        artists=rows["ArtistId"].nunique() if "ArtistId" in rows else 0,
-        dated=bool(rows["Time"].min() > 1e8),
-        first_time=rows["Time"].min(),
-        last_time=rows["Time"].max(),
+        synthetic=reader.synthetic,
+        layout=reader.columns.layout.name,
+        columns={role: name for role, name in columns.items() if role != "synthetic"},
+        cut=how,
+        events=len(sessions.items),
+        sessions=len(lengths),
+        items=len(played),
+        artists=pc.count_distinct(catalogue["artist_id"].filter(counts > 0)).as_py(),
+        dated=dated,
+        first_time=sessions.times.min(),
+        last_time=sessions.times.max(),
         session_lengths=Lengths(
-            min=lengths.min(), median=lengths.median(), mean=lengths.mean(), max=lengths.max()
+            min=lengths.min(), median=np.median(lengths), mean=lengths.mean(), max=lengths.max()
         ),
-        gini=(2 * np.arange(1, n + 1) - n - 1) @ plays / (n * plays.sum()),
-        train=size(train),
-        test=size(held),
-        drops=[],
+        gini=(2 * np.arange(1, len(played) + 1) - len(played) - 1) @ played / (len(played) * played.sum()),
+        train=_size(dataset.train),
+        test=_size(dataset.test),
+        drops=drops.all,
     )
+
+
+def _read(parts: Parts, settings: DataSettings, drops: Drops) -> tuple[PlayReader, list[str], int]:
+    """The reader with every row in it, the tables' names, and the number of rows that are not held out."""
+    reader, names, ends = None, [], [0]
+    for files in [parts.log, parts.held_out] if parts.held_out else [parts.log]:
+        for table, columns in logs(files, settings, drops):
+            reader = reader or PlayReader(columns, settings, drops)
+            reader.add(table, columns)
+            names.append(table.name)
+        if reader is None or reader.rows == ends[-1]:
+            drops.nothing_left(names[-1])
+        ends.append(reader.rows)
+    assert reader
+    return reader, names, ends[1]
+
+
+def _dataset(sessions: Sessions, catalogue: pa.Table, drops: Drops) -> Dataset:
+    """The catalogue is what was played in training, and held-out sessions keep to it."""
+    train, test = sessions.keep_sessions(~sessions.held_out), sessions.keep_sessions(sessions.held_out)
+    known = np.bincount(train.items, minlength=len(catalogue)) > 0
+    ids, items = catalogue["item_id"], test.items
+    drops.add_flagged(
+        "held-out plays of items unseen in training",
+        ~known[items],
+        lambda play: f"item {ids[items[play]].as_py()}",
+    )
+    test = test.keep_plays(known[items])
+    drops.add_flagged("held-out sessions left with one play", test.lengths == 1, test.name)
+    # Losing its last play can move a session.
+    test = test.keep_sessions(test.lengths > 1).in_order()
+    numbers = (np.cumsum(known) - 1).astype(np.int32)
+
+    def real(part: Sessions) -> RealSessions:
+        return RealSessions(
+            part.ids, Ragged(offsets_of(part.lengths), numbers[part.items]), np.array(part.times)
+        )
+
+    return Dataset(Catalogue(catalogue.filter(known).combine_chunks()), real(train), real(test))
+
+
+def _size(sessions: RealSessions) -> Size:
+    items = sessions.plays.values
+    return Size(events=len(items), sessions=len(sessions), items=int(np.count_nonzero(np.bincount(items))))

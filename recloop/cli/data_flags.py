@@ -13,7 +13,7 @@ _METAVARS = {
     "items": "FILE",
     "encoding": "NAME",
     "date_order": "dmy|mdy|ymd",
-    "time_unit": "s|ms|us|ns",
+    "time_unit": "s|ms|us|ns|days",
     "test_share": "SHARE",
 }
 

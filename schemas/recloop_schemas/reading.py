@@ -1,9 +1,10 @@
 """How to read a user's log, and the account of how it was read."""
 
+import os
 from datetime import UTC, datetime
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from recloop_schemas.options import Options
 from recloop_schemas.text import printable
@@ -15,6 +16,8 @@ DEFAULT_TEST_SESSIONS = 5000
 
 class DataSettings(Options):
     """Everything that decides how files become sessions. A usual log needs none of it."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # a column may be given by its number
 
     session_column: str | None = None
     """Column of session ids, by name or by number from 1. 'none' ignores the file's own."""
@@ -37,8 +40,8 @@ class DataSettings(Options):
     """Text encoding, such as utf-8 or cp1252. Detected by default."""
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     """Order of day, month and year in dates such as 01/02/2014."""
-    time_unit: Literal["s", "ms", "us", "ns"] | None = None
-    """Unit of times that are plain numbers. By default their size tells."""
+    time_unit: Literal["s", "ms", "us", "ns", "days"] | None = None
+    """Unit of times that are plain numbers; days are a spreadsheet's. By default their size tells."""
     skip_bad_rows: bool = False
     """Count rows that cannot be read and carry on, instead of stopping at the first."""
 
@@ -56,6 +59,20 @@ class DataSettings(Options):
     """Hold out this share of the sessions, the latest. By default 0.05, and 5,000 sessions at most."""
     test_days: float | None = Field(None, ge=0)
     """Hold out the sessions that end in the last so many days."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "x".encode(name or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError(f"there is no encoding {name!r}; try utf-8, utf-16 or cp1252") from None
+        return name
+
+    @field_validator("items", mode="before")
+    @classmethod
+    def _path_as_text(cls, path: object) -> object:
+        return os.fspath(path) if isinstance(path, os.PathLike) else path
 
     @model_validator(mode="after")
     def _no_contradiction(self) -> Self:
@@ -97,7 +114,7 @@ class Lengths(_Record):
 
 
 class Reading(_Record):
-    """How a log was read. Its own sizes are after the filters and before any split."""
+    """How a log was read. Its own sizes cover all its files, after the filters and before any split."""
 
     source: list[str]  # file names, without their folders
     synthetic: bool

@@ -1,0 +1,86 @@
+"""Number the distinct values of text columns as they stream by, so that each is stored and cleaned once."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Final
+from unicodedata import normalize
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recloop_ingest.limits import check_count
+from recloop_schemas.arrays import EMPTY, Int32s
+
+LEAST_ROWS = 1_000_000  # to number at a time
+_JOINT: Final = b"\xff"  # never part of UTF-8
+
+
+class Labels:
+    """Rows of a few columns. They are numbered on a second thread, while the next ones are being read."""
+
+    def __init__(self, width: int, limit: int, things: str) -> None:
+        self._width, self._limit, self._things = width, limit, things
+        self._distinct = pa.array([], pa.large_binary())
+        self._numbers: list[Int32s] = []
+        self._waiting: list[pa.Array] = []
+        self._thread = ThreadPoolExecutor(1)
+        self._running: Future[None] | None = None
+
+    def add(self, columns: list[pa.Array]) -> None:
+        parts = [column.view(pa.binary()) for column in columns]
+        joined = pc.binary_join_element_wise(*parts, _JOINT) if len(parts) > 1 else parts[0]
+        self._waiting.append(joined.cast(pa.large_binary()))
+        # Each turn hashes the known values again, so turns grow with them to keep the time linear.
+        if sum(map(len, self._waiting)) >= max(LEAST_ROWS, 2 * len(self._distinct)):
+            self.flush()
+
+    def flush(self) -> None:
+        """Start on the rows that are waiting."""
+        if self._running:
+            self._running.result()
+        self._running, self._waiting = self._thread.submit(self._number, self._waiting), []
+
+    def finish(self) -> tuple[Int32s, list[pa.Array]]:
+        """Each row's number, and the columns of the distinct rows, cleaned."""
+        self.flush()
+        self._thread.shutdown()
+        assert self._running
+        self._running.result()
+        cells = pc.split_pattern(self._distinct, _JOINT)
+        columns = [pc.list_element(cells, number).view(pa.large_string()) for number in range(self._width)]
+        return np.concatenate(self._numbers), [clean(column) for column in columns]
+
+    def _number(self, parts: list[pa.Array]) -> None:
+        if parts:
+            encoded = pa.chunked_array([self._distinct, *parts]).dictionary_encode()
+            numbers = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])
+            self._numbers.append(numbers[len(self._distinct) :].copy())
+            self._distinct = encoded.chunk(0).dictionary
+            parts.clear()
+            check_count(len(self._distinct), self._limit, self._things)
+
+
+def clean(cells: pa.Array) -> pa.Array:
+    """Trimmed, with one spelling of accents and spaces, and null where that leaves nothing."""
+    accented = pc.invert(pc.string_is_ascii(cells))
+    if pc.any(accented).as_py():
+        spelled = [normalize("NFC", cell).replace("\xa0", " ") for cell in cells.filter(accented).to_pylist()]
+        cells = pc.replace_with_mask(cells, accented, pa.array(spelled, cells.type))
+    cells = pc.utf8_trim(cells, " \t\n\r\0\ufeff\u2009\u202f\u3000")
+    return pc.if_else(pc.equal(pc.binary_length(cells), 0), None, cells)
+
+
+def ranked(ids: pa.Array) -> tuple[Int32s, pa.Array]:
+    """Each id's place among the distinct ones, `EMPTY` for null, and those, sorted as text."""
+    encoded = ids.dictionary_encode()
+    order = pc.sort_indices(encoded.dictionary).to_numpy()
+    ranks = np.full(len(order) + 1, EMPTY, np.int32)
+    ranks[order] = np.arange(len(order))
+    return ranks[encoded.indices.fill_null(EMPTY).to_numpy()], encoded.dictionary.take(order)
+
+
+def joined(left: pa.Array, joint: str, right: pa.Array) -> pa.Array:
+    """Null where either is. Different pairs stay different: within `left`, the joint is escaped."""
+    mark = joint.rstrip()
+    left = pc.replace_substring(pc.replace_substring(left, "\\", "\\\\"), mark, f"{mark[:-1]}\\{mark[-1]}")
+    return pc.binary_join_element_wise(left, right.cast(left.type), pa.scalar(joint, left.type))

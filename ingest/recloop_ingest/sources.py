@@ -1,0 +1,139 @@
+"""What the user pointed at, sorted into logs, held-out logs and an item table."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Final, TypeAlias, Union
+
+from recloop_ingest.columns import Columns, log_columns
+from recloop_ingest.drops import Drops
+from recloop_ingest.files import File, files_at
+from recloop_ingest.formats import tables_in
+from recloop_ingest.table import EmptyError, NotALogError, Table
+from recloop_ingest.typed import frame_table
+from recloop_schemas.errors import InputError
+from recloop_schemas.reading import DataSettings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Source: TypeAlias = Union[str, os.PathLike[str], Sequence[str | os.PathLike[str]], "pd.DataFrame"]
+"""A file, a folder, several of them, or a DataFrame."""
+_Part: TypeAlias = File | Table
+
+_ITEM_TABLE: Final = re.compile(r"\.item$|(^|/)tracks\.idomaar$")
+_SESSION_REC: Final = re.compile(r"_(train_full|train_tr|train_valid|test)(?:\.\d+)?\.txt$")
+_PASSED_OVER: Final = "files that are not part of the log"
+
+
+@dataclass(frozen=True)
+class Parts:
+    log: list[_Part]
+    held_out: list[_Part]
+    items: _Part | None
+
+
+def gather(data: Source, test: Source | None, items: Source | None, drops: Drops) -> Parts:
+    log, held_out = _parts(data), [] if test is None else _parts(test)
+    names = {part: str(part.plain_name) for part in log if isinstance(part, File)}
+    beside = [part for part in names if _ITEM_TABLE.search(names[part])] if len(log) > 1 else []
+    # session-rec keeps a training file, its test file, and two more files that are copies of the first.
+    kinds = {
+        part: found[1] for part in names if not part.named and (found := _SESSION_REC.search(names[part]))
+    }
+    trains = Counter(kinds.values())["train_full"]
+    if trains > 1:
+        raise InputError("the folder holds several session-rec logs; name one, and its test file with --test")
+    spare = [part for part, kind in kinds.items() if trains and kind != "train_full"]
+    held_out = held_out or [part for part in spare if kinds[part] == "test"]
+    for part in spare:
+        drops.add(_PASSED_OVER, kinds[part] != "test", part.name)
+    tables = _parts(items) if items is not None else beside or _item_table_beside(data)
+    if len(tables) > 1:
+        raise InputError(
+            f"both {tables[0].name} and {tables[1].name} could be the item table; name one with --items"
+        )
+    others = {*beside, *spare}
+    log = [part for part in log if not (isinstance(part, File) and part in others)]
+    return Parts(log, held_out, next(iter(tables), None))
+
+
+@contextmanager
+def opened(part: _Part, settings: DataSettings) -> Iterator[list[Table]]:
+    if isinstance(part, Table):
+        yield [part]
+    else:
+        with tables_in(part, settings) as tables:
+            yield tables
+
+
+def logs(parts: list[_Part], settings: DataSettings, drops: Drops) -> Iterator[tuple[Table, Columns]]:
+    """The tables that hold plays. Other files of a folder, and other sheets, are counted and passed over."""
+    families: set[str] = set()
+    others: list[tuple[str, NotALogError]] = []
+    for part in parts:
+        before = len(others)
+        tables = []
+        try:
+            with opened(part, settings) as tables:
+                for table in tables:
+                    try:
+                        columns = log_columns(table, settings)
+                    except NotALogError as error:
+                        others.append((table.name, error))
+                    else:
+                        families.add(_family(table.name))
+                        yield table, columns
+        except NotALogError as error:
+            others.append((part.name, error))
+        if len(others) - before >= max(len(tables), 1) and (isinstance(part, Table) or part.named):
+            raise others[before][1]
+    for name, reason in others:
+        # A part-2 that is unlike part-1 is a fault, not a README.
+        if _family(name) in families and not isinstance(reason, EmptyError) and "." in Path(name).name:
+            raise reason
+        drops.add(_PASSED_OVER, 1, name)
+    if not families:
+        raise InputError(
+            f"found no log among {len(others)} files: {others[0][1]}" if others else "no log was given"
+        )
+
+
+def _parts(source: Source) -> list[_Part]:
+    if hasattr(source, "iloc"):
+        return [frame_table(source)]  # type: ignore[arg-type]
+    paths = _paths(source)
+    for path, count in Counter(path.resolve() for path in paths).items():
+        if count > 1:
+            raise InputError(f"{path} is given twice")
+    return [file for path in paths for file in files_at(path)]
+
+
+def _paths(source: Source) -> list[Path]:
+    paths = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
+    if not all(isinstance(path, str | os.PathLike) and os.fspath(path) for path in paths):
+        raise InputError("a log is a path, a list of paths or a pandas DataFrame")
+    return [Path(path).expanduser() for path in paths]  # type: ignore[arg-type]
+
+
+def _item_table_beside(data: Source) -> list[_Part]:
+    """Where RecBole and 30Music keep theirs."""
+    for path in [] if hasattr(data, "iloc") else _paths(data)[:1]:
+        stem, inter, _ = path.name.rpartition(".inter")
+        names = (
+            [f"{stem}.item"]
+            if inter
+            else ["tracks.idomaar", "../entities/tracks.idomaar"] * (".idomaar" in path.name)
+        )
+        for beside in (path.parent / f"{name}{packed}" for name in names for packed in ("", ".gz")):
+            if beside.is_file():
+                return [*files_at(beside)]
+    return []
+
+
+def _family(name: str) -> str:
+    return re.sub(r"\d+", "", name)
