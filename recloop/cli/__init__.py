@@ -6,14 +6,14 @@ from types import FrameType
 
 import typer
 
-from recloop.cli import analysis, data, kafka, runs, study, tune
+from recloop.cli import analysis, data, kafka, runs, serve, study, tune
 from recloop.cli.shared import tell
 from recloop_schemas.errors import RecloopError
 
 COMMANDS = {
     "Simulate": (runs.demo, runs.run, runs.resume, kafka.service, study.study),
     "Look at results": (analysis.sql, analysis.report, runs.status, runs.replay, kafka.tail),
-    "Data and models": (data.inspect, data.generate, runs.evaluate, tune.tune),
+    "Data and models": (data.inspect, data.generate, runs.evaluate, tune.tune, serve.serve),
 }
 
 app = typer.Typer(

@@ -40,7 +40,7 @@ class Cagh(CountingModel):
         self._hits = offsets_of(per_artist), hits, self._plays[hits].astype(np.float64)
 
     def recommend(self, queries: Queries, length: int) -> Int32s:
-        """Queries with one artist differ only in their ties, so they are answered from that artist's shortlist."""
+        """Queries with one artist differ only in their ties, so they share that artist's shortlist."""
         asked, playlists = self._artists_in(queries.sessions), np.empty((len(queries), length), np.int32)
         single = np.flatnonzero(asked.lengths == 1)
         artists = asked.values[asked.offsets[single]].astype(np.int64)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
+import numpy as np
 from numpy.typing import NDArray
 
 from recloop_schemas.arrays import Int32s, Ragged, UInt64s
@@ -25,6 +26,8 @@ class TrainingLog:
     """0 for the real log alone."""
     unchanged: int = 0
     """How many leading sessions are the same as on the night before. Any others of that night are gone."""
+    owners: Sequence[Int32s] = ()
+    """`listeners`, in pieces. May be left out for the real log alone."""
 
     def __len__(self) -> int:
         return sum(len(part) for part in self.parts)
@@ -32,6 +35,11 @@ class TrainingLog:
     @cached_property
     def sessions(self) -> Ragged:
         return self.since(0)
+
+    @property
+    def listeners(self) -> Int32s:
+        """Whose session each is. Listener `n` is the one who stands for real session `n`."""
+        return np.concatenate(self.owners) if self.owners else np.arange(len(self), dtype=np.int32)
 
     @property
     def fresh(self) -> Ragged:

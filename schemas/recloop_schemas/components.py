@@ -2,10 +2,10 @@
 
 import difflib
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Discriminator, Field, JsonValue, Tag, field_validator, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, JsonValue, Tag, field_validator
 
 from recloop_schemas.neural_settings import Gru4RecSettings, NarmSettings, SasRecSettings
 from recloop_schemas.options import Options
@@ -69,11 +69,11 @@ class RemoteSettings(Options):
 
     name: str
     """Its address, `http://host:port` or `https://...`."""
-    timeout: float = Field(60, gt=0)
+    timeout: float = Field(20, gt=0)
     """Seconds to wait for one answer."""
     training_timeout: float = Field(3600, gt=0)
     """Seconds to wait for a night's training."""
-    retries: int = Field(3, ge=0, le=20)
+    retries: int = Field(2, ge=0, le=20)
     """Further tries after a request fails."""
 
     @field_validator("name")
@@ -173,16 +173,10 @@ class CascadeSettings(Options):
     """The listener goes down the playlist, and after each item, played or not, may leave."""
 
     name: Literal["cascade"] = "cascade"
-    play: Probability = 0.5
+    play: float = Field(0.5, gt=0, le=1)
     """Chance of playing an item that is reached."""
     leave: Probability = 0.05
     """Chance of leaving after an item."""
-
-    @model_validator(mode="after")
-    def _can_play(self) -> Self:
-        if self.play == 0:
-            raise ValueError("with play = 0 nothing would ever be played")
-        return self
 
 
 def _tag(value: Any) -> str:
@@ -200,11 +194,14 @@ def _one_of(*names: str) -> BeforeValidator:
             return value
         value = {"name": names[0], **value} if isinstance(value, Mapping) else {"name": value}
         name = "none" if value["name"] is None else str(value["name"])
+        if "://" in name and names[0] != "sknn":
+            raise ValueError("only an algorithm can be given as an address")
         if ":" in name or name.lower() in names:
             return value | {"name": name if ":" in name else name.lower()}
         nearest = difflib.get_close_matches(name, names, n=1, cutoff=0)[0]
         raise ValueError(
-            f"there is no '{name}'; the nearest is '{nearest}'. Choose from {', '.join(names)}, or module:Class"
+            f"there is no '{name}'; the nearest is '{nearest}'. "
+            f"Choose from {', '.join(names)}, or module:Class"
         )
 
     return BeforeValidator(table)

@@ -95,4 +95,8 @@ def _nearest(wrong: str, names: list[str]) -> str:
         return difflib.SequenceMatcher(None, a.lower(), b).ratio()
 
     leaf = wrong.rpartition(".")[2]
-    return max(names, key=lambda name: likeness(wrong, name) + likeness(leaf, name.rpartition(".")[2]))
+
+    def closeness(name: str) -> float:
+        return likeness(wrong, name) + likeness(leaf, name.rpartition(".")[2]) + name.startswith(wrong)
+
+    return max(names, key=closeness)

@@ -1,6 +1,9 @@
 """Keeps the recommender's model in step with the log, night by night."""
 
+import numpy as np
+
 from recloop_recommenders.protocol import Checkpointed, Recommender, TrainingLog
+from recloop_services.simulated import OwnedSessions
 from recloop_services.state import RunState
 from recloop_streams.checkpoints import Checkpoints
 
@@ -16,10 +19,19 @@ def training_log(state: RunState, night: int) -> TrainingLog:
     parts = state.simulated.sessions(after, until, growing=growing)
     unchanged = 0
     if not growing and after == 0 and (retraining.real or night > 1):
-        unchanged = sum(len(part) for part in parts[: until - retraining.every])
+        unchanged = sum(len(part.plays) for part in parts[: until - retraining.every])
     if retraining.real:
-        parts, unchanged = [real, *parts], unchanged + len(real)
-    return TrainingLog(state.dataset.catalogue, parts, night, unchanged)
+        parts, unchanged = (
+            [OwnedSessions(np.arange(len(real), dtype=np.int32), real), *parts],
+            unchanged + len(real),
+        )
+    return TrainingLog(
+        state.dataset.catalogue,
+        [part.plays for part in parts],
+        night,
+        unchanged,
+        [part.listeners for part in parts],
+    )
 
 
 class Nights:

@@ -9,8 +9,8 @@ from recloop_schemas.arrays import EMPTY, Int32s, Ragged
 from recloop_schemas.events import Listens
 
 
-class RoundPlays(NamedTuple):
-    listeners: Int32s  # ascending; only those who played something
+class OwnedSessions(NamedTuple):
+    listeners: Int32s  # only those who played something
     plays: Ragged
 
 
@@ -23,7 +23,7 @@ class ListenerPlays:
         self._last_round = np.zeros(listeners, np.int32)
         self._items = np.full((listeners, 0), EMPTY, np.int32)
 
-    def extend(self, rounds: Sequence[RoundPlays]) -> None:
+    def extend(self, rounds: Sequence[OwnedSessions]) -> None:
         for listeners, plays in rounds:
             self.rounds += 1
             starts, lengths = self.counts[listeners], plays.lengths
@@ -45,11 +45,12 @@ class ListenerPlays:
             return np.full(columns.shape, EMPTY, np.int32)
         return np.where(columns >= 0, self._items[listeners[:, None], columns.clip(0)], np.int32(EMPTY))
 
-    def sessions(self) -> list[Ragged]:
+    def sessions(self) -> list[OwnedSessions]:
         """One session per listener who has played, by (round of last play, listener), in pieces."""
         order = np.argsort(self._last_round, kind="stable").astype(np.int32)
         order = order[self.counts[order] > 0]
-        return [Ragged.from_padded(self.of(order[at : at + 8192])) for at in range(0, len(order), 8192)]
+        pieces = (order[at : at + 8192] for at in range(0, len(order), 8192))
+        return [OwnedSessions(listeners, Ragged.from_padded(self.of(listeners))) for listeners in pieces]
 
     def _widen(self, width: int) -> None:
         listeners, room = self._items.shape
@@ -62,7 +63,7 @@ class ListenerPlays:
 class SimulatedPlays:
     def __init__(self, listeners: int) -> None:
         self._listeners = listeners
-        self._rounds: list[RoundPlays] = []
+        self._rounds: list[OwnedSessions] = []
         self._by_listener = ListenerPlays(listeners)
 
     @property
@@ -77,7 +78,7 @@ class SimulatedPlays:
         )
         played = plays.lengths > 0
         offsets = plays.offsets[np.append(played, True)]
-        self._rounds.append(RoundPlays(heard.listener[played], Ragged(offsets, plays.values)))
+        self._rounds.append(OwnedSessions(heard.listener[played], Ragged(offsets, plays.values)))
 
     @property
     def by_listener(self) -> ListenerPlays:
@@ -85,10 +86,10 @@ class SimulatedPlays:
         self._by_listener.extend(self._rounds[self._by_listener.rounds :])
         return self._by_listener
 
-    def sessions(self, after: int, until: int, *, growing: bool) -> list[Ragged]:
+    def sessions(self, after: int, until: int, *, growing: bool) -> list[OwnedSessions]:
         """The sessions made of the plays of rounds `after + 1` to `until`, oldest first, in pieces."""
         if not growing:
-            return [played.plays for played in self._rounds[after:until]]
+            return self._rounds[after:until]
         if (after, until) == (0, self.rounds):
             return self.by_listener.sessions()
         span = ListenerPlays(self._listeners)

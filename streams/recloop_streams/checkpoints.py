@@ -36,8 +36,8 @@ def unpack(data: bytes) -> Weights:
 class FolderCheckpoints:
     """Keeps the latest night's weights in a run's `models` folder."""
 
-    def __init__(self, run: Path) -> None:
-        self._folder = run / "models"
+    def __init__(self, run: Path, *, read_only: bool = False) -> None:
+        self._folder, self._read_only = run / "models", read_only
 
     def latest(self, night: int) -> tuple[int, Weights] | None:
         for kept in range(night, -1, -1):
@@ -48,6 +48,8 @@ class FolderCheckpoints:
         return None
 
     def save(self, night: int, weights: Weights) -> None:
+        if self._read_only:
+            return
         with whole_file(self._file(night)) as file:
             file.write(pack(weights))
         for earlier in range(night):

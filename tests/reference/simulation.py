@@ -58,7 +58,7 @@ def gini(counts):
 
 
 class Simulation:
-    """After `run`, `views` has the rows that recloop's views should have, and `metrics` a dict per iteration."""
+    """After `run`, `views` has the rows that recloop's should have, and `metrics` a dict per iteration."""
 
     def __init__(self, train, test, settings):
         self.s = (RELEASED if settings.get("protocol") == "released" else PAPER) | settings

@@ -1,0 +1,160 @@
+"""The user's recommender behind HTTP, as a run sees it."""
+
+import hashlib
+import os
+import time
+from functools import cached_property
+from typing import Any
+
+import httpx
+import pyarrow as pa
+from pydantic import ValidationError
+
+from recloop_recommenders.boundary import checked_playlists
+from recloop_recommenders.http import wire
+from recloop_recommenders.protocol import Notify, Queries, TrainingLog
+from recloop_schemas.arrays import Int32s
+from recloop_schemas.components import RemoteSettings
+from recloop_schemas.errors import InputError, RecloopError
+
+POLL_SECONDS = 0.2
+RETRIED = (408, 429, 500, 502, 503, 504)
+
+
+class RemoteRecommender:
+    """A night's version is a hash of all uploads up to it, so a server can never answer from another log.
+
+    Nights are uploaded only when a playlist is needed. A resumed run thus skips those that the server has.
+    """
+
+    def __init__(self, settings: RemoteSettings, notify: Notify) -> None:
+        self._settings, self._notify = settings, notify
+        self._token = os.environ.get(wire.TOKEN_VARIABLE, "").strip()
+        if not (self._token.isascii() and self._token.isprintable()):
+            raise InputError(f"{wire.TOKEN_VARIABLE} may hold only printable ASCII")
+        try:
+            self._client = httpx.Client(
+                base_url=settings.name,
+                headers={"Authorization": f"Bearer {self._token}"} if self._token else {},
+                timeout=settings.timeout,
+                trust_env=not wire.is_loopback(httpx.URL(settings.name).host),
+            )
+        except httpx.InvalidURL as error:
+            raise InputError(f"setting 'algorithm': {settings.name} is not an address: {error}") from None
+        self._unsent: list[tuple[TrainingLog, str, str]] = []  # with the version before, and its own
+
+    @cached_property
+    def _traits(self) -> wire.ServerState:
+        return self._state()
+
+    @property
+    def personal(self) -> bool:
+        return self._traits.personal
+
+    @property
+    def deterministic(self) -> bool:
+        return self._traits.deterministic
+
+    def fit(self, log: TrainingLog) -> None:
+        self._ids, self._unsent = wire.ItemIds(log.catalogue), []
+        self._version = hashlib.sha256(
+            ascii(log.catalogue.table.select([0, 1]).to_pydict()).encode()
+        ).hexdigest()
+        self.update(log)
+
+    def update(self, log: TrainingLog) -> None:
+        previous, fresh = self._version, log.fresh
+        version = hashlib.sha256(f"{previous} {log.unchanged} {len(fresh)}".encode())
+        for array in (fresh.offsets, fresh.values, log.listeners[log.unchanged :]):
+            version.update(array.data)
+        self._night, self._version = log.night, version.hexdigest()
+        self._unsent.append((log, previous, self._version))
+
+    def recommend(self, queries: Queries, length: int) -> Int32s:
+        if self._unsent:
+            self._catch_up()
+        columns = {
+            "query": self._ids.spell(queries.sessions),
+            "tie": queries.ties,
+            "listener": queries.listeners,
+        }
+        named = {"night": self._night, "version": self._version, "length": length}
+        response = self._send("POST", "/playlists", named, wire.PlaylistRequests, columns)
+        try:
+            table = wire.decode(wire.Playlists, response.content, response.headers.get("content-type", ""))
+        except ValueError as error:
+            raise self._failure(f"returned something other than playlists: {error}") from None
+        try:
+            playlists = self._ids.number(table["playlist"]).padded()
+        except ValueError as error:
+            raise self._failure(f"returned {error}") from None
+        return checked_playlists(playlists, len(queries), length, len(self._ids), self._settings.name)
+
+    def _catch_up(self) -> None:
+        versions, has = [version for _, _, version in self._unsent], self._trained().version
+        for log, previous, version in self._unsent[versions.index(has) + 1 if has in versions else 0 :]:
+            self._notify(f"uploading night {log.night}")
+            fresh = log.fresh
+            columns = {"items": self._ids.spell(fresh), "listener": log.listeners[log.unchanged :]}
+            if log.night == 0:
+                artists = log.catalogue.table["artist_id"].take(fresh.values).combine_chunks()
+                columns["artists"] = pa.ListArray.from_arrays(columns["items"].offsets, artists)
+            named = {"version": version} | (
+                {"previous": previous, "unchanged": log.unchanged} if log.night else {}
+            )
+            self._send("PUT", f"/nights/{log.night}", named, wire.Upload, columns)
+            if (state := self._trained()).version != version:
+                raise self._failure(
+                    f"did not learn night {log.night}: {state.error or 'it reports another version'}"
+                )
+        self._unsent = []
+
+    def _trained(self) -> wire.ServerState:
+        deadline = time.monotonic() + self._settings.training_timeout
+        while (state := self._state()).training:
+            if time.monotonic() > deadline:
+                raise self._failure("is still training after algorithm.training_timeout seconds")
+            self._notify("waiting for the server to train")
+            time.sleep(POLL_SECONDS)
+        return state
+
+    def _state(self) -> wire.ServerState:
+        try:
+            return wire.ServerState.model_validate_json(self._request("GET", "/night").content)
+        except ValidationError as error:
+            raise self._failure(
+                f"does not follow the contract at GET /night: {error.errors()[0]['msg']}"
+            ) from None
+
+    def _send(
+        self, method: str, path: str, named: dict[str, Any], body: type[wire.Body], columns: dict[str, Any]
+    ) -> httpx.Response:
+        media_type = wire.ARROW if self._traits.arrow else wire.JSON
+        table = pa.table({name: column for name, column in columns.items() if column is not None})
+        content = wire.encode(body, table, media_type)
+        return self._request(
+            method, path, params=named, content=content, headers={"Content-Type": media_type}
+        )
+
+    def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        """Every request of the contract is safe to repeat."""
+        for tries in range(1, self._settings.retries + 2):
+            time.sleep(0 if tries == 1 else min(2 ** (tries - 3), 10))
+            try:
+                response = self._client.request(method, path, **options)
+            except httpx.TimeoutException:
+                fault = f"no answer within {self._settings.timeout:g} s"
+            except httpx.HTTPError as error:
+                fault = str(error) or type(error).__name__
+            else:
+                if response.is_success:
+                    return response
+                fault = f"HTTP {response.status_code} {response.text}"
+                if response.status_code not in RETRIED:
+                    break
+        raise self._failure(f"failed at {method} {path}, try {tries}: {fault}")
+
+    def _failure(self, fault: str) -> RecloopError:
+        # A server may echo the request, token and all, and errors can reach the log.
+        fault = fault.replace(self._token, "<token>") if self._token else fault
+        return RecloopError(f"the recommender at {self._settings.name} {' '.join(fault.split())[:400]}")

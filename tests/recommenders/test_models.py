@@ -1,0 +1,102 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from recloop.configure import configure
+from recloop_recommenders import evaluation
+from recloop_recommenders.answering import Answerer
+from recloop_recommenders.contract import catalogue_of
+from recloop_recommenders.draws import mix, tie_seeds
+from recloop_recommenders.protocol import Queries, TrainingLog
+from recloop_recommenders.registry import build_recommender
+from recloop_schemas.arrays import Ragged
+from recloop_schemas.dataset import Catalogue
+from tests.reference import chance, models
+from tests.reference.simulation import gini
+
+ITEMS = 24
+ARTISTS = [None if item % 7 == 0 else f"a{item % 5}" for item in range(ITEMS)]
+CATALOGUE = Catalogue(catalogue_of(ITEMS).table.set_column(1, "artist_id", pa.array(ARTISTS)))
+
+sessions = st.lists(st.lists(st.integers(0, ITEMS - 1), min_size=1, max_size=12), min_size=1, max_size=25)
+OPTIONS = {
+    "sknn": {
+        "k": st.integers(1, 8),
+        "m": st.integers(1, 12),
+        "similarity": st.sampled_from(["jaccard", "cosine"]),
+    },
+    "cagh": {"own_artist": st.booleans()},
+    "sr": {"steps": st.integers(1, 10), "weighting": st.sampled_from(["inverse", "inverse-square"])},
+    "popular": {},
+}
+
+
+def fitted(algorithm, log, catalogue=CATALOGUE):
+    model = build_recommender(configure(None, {"algorithm": algorithm}).settings)
+    model.fit(TrainingLog(catalogue, [Ragged.of(log)]))
+    return model
+
+
+def ask(model, queries, length):
+    queries = Ragged.of(queries)
+    return Ragged.from_padded(model.recommend(Queries(queries, tie_seeds(0, queries)), length)).tolist()
+
+
+def test_the_hash_is_splitmix64():
+    assert [mix(1234567, n) for n in range(2)] == [6457827717110365317, 3203168211198807973]
+
+
+@pytest.mark.parametrize("name", OPTIONS)
+@given(data=st.data(), real=sessions, night=sessions, queries=sessions, length=st.integers(1, 30))
+def test_playlists_follow_the_formulas(name, data, real, night, queries, length):
+    options = data.draw(st.fixed_dictionaries(OPTIONS[name]))
+    kept = data.draw(st.sampled_from([len(real), len(real) // 2]))
+    model = fitted({"name": name, **options}, real)
+    model.update(TrainingLog(CATALOGUE, [Ragged.of(real[:kept]), Ragged.of(night)], 1, kept))
+    scores = getattr(models, name)(real[:kept] + night, ARTISTS, **options)
+    queries += [query[:1] for query in queries]
+    assert ask(model, queries, length) == [
+        chance.best(scores(query), chance.key(0, chance.TIES, 0, *query), length) for query in queries
+    ]
+
+
+def test_sknn_by_hand():
+    # For the query [0], the sessions vote with 1/2, 1/3 and 1/4: item 2 gets 7/12 and item 1 gets 1/2.
+    (playlist,) = ask(fitted("sknn", [[0, 1], [0, 2, 3], [0, 2, 4, 5], [1, 6]]), [[0]], 4)
+    assert playlist == [0, 2, 1, 3]
+
+
+def test_among_equally_similar_neighbours_the_later_session_wins():
+    assert ask(fitted({"name": "sknn", "k": 1}, [[0, 1], [0, 2], [0, 3, 4]]), [[0]], 5)[0] in ([0, 2], [2, 0])
+
+
+@pytest.mark.parametrize("name", ["popular", "cagh", "sknn", "random"])
+def test_equal_scores_show_no_concentration(name):
+    model = fitted(name, [list(range(100))], catalogue_of(100, per_artist=100))
+    playlists = ask(model, [[a, b] for a in range(100) for b in range(50)], 30)
+    assert gini(np.bincount(np.ravel(playlists), minlength=100).tolist()) < 0.02
+
+
+def test_each_distinct_seed_is_asked_once():
+    class Counting:
+        asked = ()
+
+        def recommend(self, queries, length):
+            self.asked = [*self.asked, *queries.sessions.tolist()]
+            return np.repeat(queries.sessions.lengths, length).reshape(-1, length).astype(np.int32)
+
+    model = Counting()
+    answerer, queries = Answerer(model, ITEMS, 0), Ragged.of([[3], [4, 5], [3], [6]])
+    for _ in range(2):
+        assert answerer.answer(Queries(queries, np.zeros(4, np.uint64)), 1).ravel().tolist() == [1, 2, 1, 1]
+    assert model.asked == [[3], [6], [4, 5], [4, 5]]
+
+
+def test_next_item_accuracy_by_hand(monkeypatch):
+    monkeypatch.setattr(evaluation, "BATCH_ITEMS", 2)
+    model = fitted("popular", [[0, 0, 0, 1, 1, 2]])
+    # The four next items rank first, second, nowhere and third.
+    hit_rate, mrr = evaluation.next_item_accuracy(model, Ragged.of([[5, 0, 1, 9], [0, 2]]), seed=0)
+    assert (hit_rate, mrr) == pytest.approx((3 / 4, (1 + 1 / 2 + 1 / 3) / 4))

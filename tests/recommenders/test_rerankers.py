@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from recloop.configure import configure
+from recloop_recommenders.contract import catalogue_of
+from recloop_recommenders.draws import Purpose, listener_keys
+from recloop_recommenders.editing import demote
+from recloop_recommenders.registry import build_reranker
+from recloop_recommenders.rerankers import RerankContext
+from recloop_schemas.arrays import Ragged
+
+
+def rerank(
+    settings, pool, length, *, rows=1, items=20, exposure=(), played=(), seed=(0,), exclude_seed=False
+):
+    counts = np.bincount(np.array(exposure, int), minlength=items).astype(np.int32)
+    keys = listener_keys(0, Purpose.PLAYLIST, 1, np.arange(rows, dtype=np.int32))
+    history = np.tile(np.array(played, np.int32), (rows, 1))
+    context = RerankContext(
+        catalogue_of(items), Ragged.of([seed] * rows), keys, counts, lambda: history, exclude_seed
+    )
+    reranker = build_reranker(configure(None, {"rerank": settings}).settings.rerank)
+    return Ragged.from_padded(
+        reranker.rerank(np.tile(np.array(pool, np.int32), (rows, 1)), length, context)
+    ).tolist()
+
+
+@given(st.lists(st.sampled_from([0, 1, 2.5, 10, -3, np.inf]), min_size=1, max_size=20), st.integers(1, 25))
+def test_demoting_is_a_stable_sort(penalties, length):
+    kept = [at for at, penalty in enumerate(penalties) if penalty < np.inf]
+    playlists = demote(np.arange(len(penalties), dtype=np.int32)[None], np.array([penalties], float), length)
+    assert Ragged.from_padded(playlists).tolist() == [
+        sorted(kept, key=lambda at: at + penalties[at])[:length]
+    ]
+
+
+def test_exposure_by_hand():
+    # Shown twice, item 0 moves down 10 ln 2 = 6.9 places. Shown once, item 1 stays.
+    assert rerank("exposure", range(10), 8, exposure=[0, 0, 1]) == [[1, 2, 3, 4, 5, 6, 0, 7]]
+
+
+def test_consumption_by_hand():
+    assert rerank("consumption", range(14), 12, played=[0, 1, 1, -1]) == [[*range(2, 10), 0, 10, 11, 12]]
+
+
+def test_the_artist_cap_is_never_exceeded_even_if_the_playlist_stays_short():
+    assert rerank("artist-cap", [0, 1, 2, 4, 3, 5, 6, -1], 6) == [[0, 1, 4, 5]]
+
+
+def test_a_negative_group_penalty_moves_the_group_up():
+    group = {"name": "group", "attribute": "artist_id", "values": "a1", "weight": -2.5}
+    assert rerank(group, [0, 1, 2, 3, 4], 5) == [[0, 1, 4, 2, 3]]
+
+
+def test_exploration_takes_its_share_of_slots_uniformly():
+    playlists = np.array(rerank({"name": "explore", "rate": 0.2}, range(10), 10, rows=20_000, items=5000))
+    explored = playlists >= 10
+    assert explored.mean(axis=0) == pytest.approx([0.2] * 10, abs=0.012)
+    assert playlists[explored].mean() == pytest.approx(2505, rel=0.01)
+    assert np.mean([(np.diff(row[row < 10]) == 1).all() for row in playlists]) > 0.99
+
+
+def test_exploration_respects_an_excluded_seed_and_a_small_catalogue():
+    playlists = rerank(
+        {"name": "explore", "rate": 1}, [1, -1], 9, rows=50, items=4, seed=(0, 0), exclude_seed=True
+    )
+    assert {tuple(sorted(playlist)) for playlist in playlists} == {(1, 2, 3)}
