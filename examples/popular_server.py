@@ -1,4 +1,4 @@
-"""The whole HTTP contract in JSON, with no import from recloop: a server that recommends the most played items.
+"""The whole HTTP contract in JSON, with no import from recloop. It recommends the most played items.
 
 uvicorn examples.popular_server:app --port 8000
 recloop run plays.tsv --algorithm http://127.0.0.1:8000 --out runs/remote

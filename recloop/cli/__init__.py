@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from collections.abc import Callable
 from types import FrameType
 
 import typer
@@ -10,7 +11,7 @@ from recloop.cli import analysis, data, kafka, runs, serve, study, tune
 from recloop.cli.shared import tell
 from recloop_schemas.errors import RecloopError
 
-COMMANDS = {
+COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Simulate": (runs.demo, runs.run, runs.resume, kafka.service, study.study),
     "Look at results": (analysis.sql, analysis.report, runs.status, runs.replay, kafka.tail),
     "Data and models": (data.inspect, data.generate, runs.evaluate, tune.tune, serve.serve),

@@ -34,8 +34,8 @@ class Cagh(CountingModel):
             self._together += holds.T.tocsr() @ holds
         self._sessions_with = self._together.diagonal()
         self._kept: dict[int, tuple[Flags, Int32s, Floats]] = {}
-        hits = np.flatnonzero((self._artist_of != EMPTY) & (self._plays > 0))
-        hits = hits[np.lexsort((-self._plays[hits], self._artist_of[hits]))].astype(np.int32)
+        played = np.flatnonzero((self._artist_of != EMPTY) & (self._plays > 0))
+        hits = played[np.lexsort((-self._plays[played], self._artist_of[played]))].astype(np.int32)
         per_artist = np.bincount(self._artist_of[hits], minlength=self._artists)
         self._hits = offsets_of(per_artist), hits, self._plays[hits].astype(np.float64)
 

@@ -1,5 +1,7 @@
 """Changes to playlists held as (listeners, length) matrices with `EMPTY` after each row's end."""
 
+from typing import Any
+
 import numpy as np
 
 from recloop_recommenders.compiled import inline_kernel, kernel
@@ -53,7 +55,7 @@ def append_new(playlists: Int32s, padding: Int32s) -> Int32s:
 
 
 @inline_kernel
-def _holds(items: Int32s, start: int, stop: int, item: int) -> bool:
+def _holds(items: Int32s, start: int, stop: Any, item: int) -> bool:
     found = False
     for at in range(start, stop):
         found |= items[at] == item

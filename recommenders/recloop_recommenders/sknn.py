@@ -9,7 +9,7 @@ from recloop_recommenders import sknn_kernels
 from recloop_recommenders.compiled import in_parallel
 from recloop_recommenders.counting import CountingModel, as_sets
 from recloop_recommenders.protocol import Queries
-from recloop_schemas.arrays import EMPTY, Int32s, Ragged
+from recloop_schemas.arrays import EMPTY, Int32s, Ragged, offsets_of
 from recloop_schemas.components import SknnSettings
 from recloop_schemas.dataset import Catalogue
 
@@ -37,10 +37,12 @@ class Sknn(CountingModel):
         self._sizes = _appended(self._sizes, first, new.lengths)
         self._sessions += len(new)
         self._largest = int(new.lengths.max(initial=self._largest))
-        self._recent = Ragged(
-            *sknn_kernels.extend_index(
-                recent.offsets, recent.values, new.offsets, new.values, first, self._settings.m
-            )
+        holding = recent.lengths
+        np.add.at(holding, new.values, 1)
+        offsets = offsets_of(holding.clip(max=self._settings.m))
+        self._recent = Ragged(offsets, np.empty(offsets[-1], np.int32))
+        sknn_kernels.fill_index(
+            (offsets, self._recent.values), (recent.offsets, recent.values), (new.offsets, new.values), first
         )
 
     def recommend(self, queries: Queries, length: int) -> Int32s:

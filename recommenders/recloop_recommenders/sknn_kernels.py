@@ -12,32 +12,26 @@ from recloop_schemas.arrays import Floats, Int32s, Int64s, UInt64s
 
 
 @kernel
-def extend_index(
-    offsets: Int64s, sessions: Int32s, new_offsets: Int64s, new_items: Int32s, first: int, m: int
-) -> tuple[Int64s, Int32s]:
-    """Each item's latest `m` sessions, given the index so far and the item sets of sessions `first` on."""
-    items = len(offsets) - 1
-    added = np.zeros(items, np.int64)
-    for item in new_items:
-        added[item] += 1
-    extended = np.zeros(items + 1, np.int64)
-    extended[1:] = np.cumsum(np.minimum(offsets[1:] - offsets[:-1] + added, m))
-    index = np.empty(extended[-1], np.int32)
-    cursor = extended[1:].copy()
+def fill_index(
+    index: tuple[Int64s, Int32s], before: tuple[Int64s, Int32s], new: tuple[Int64s, Int32s], first: int
+) -> None:
+    """Fill each item's row of `index` from its end: with the `new` sessions that hold it, then those of `before`.
+
+    Each is (offsets, values). The new sessions are item sets, numbered from `first`.
+    """
+    (offsets, sessions), (old_offsets, old_sessions), (new_offsets, new_items) = index, before, new
+    cursor = offsets[1:].copy()
     for row in range(len(new_offsets) - 2, -1, -1):
         for at in range(new_offsets[row], new_offsets[row + 1]):
-            item = new_items[at]
-            if cursor[item] > extended[item]:
+            item = np.uint32(new_items[np.uint64(at)])
+            if cursor[item] > offsets[item]:
                 cursor[item] -= 1
-                index[cursor[item]] = first + row
-    for item in range(items):
-        target, source = (
-            index[extended[item] : cursor[item]],
-            sessions[offsets[item + 1] - cursor[item] + extended[item] :],
-        )
+                sessions[np.uint64(cursor[item])] = first + row
+    for item in range(len(cursor)):
+        target = sessions[offsets[item] : cursor[item]]
+        source = old_sessions[old_offsets[item + 1] - len(target) :]
         for at in range(len(target)):
             target[at] = source[at]
-    return extended, index
 
 
 @kernel

@@ -45,7 +45,7 @@ class Ragged:
         if matrix.min(initial=0) != EMPTY:
             return cls(np.arange(rows + 1) * width, matrix.ravel())
         filled = matrix != EMPTY
-        return cls(offsets_of(np.count_nonzero(filled, axis=1)), matrix[filled])
+        return cls(offsets_of(np.einsum("ij->i", filled, dtype=np.int32)), matrix[filled])
 
     @classmethod
     def from_arrow(cls, lists: pa.Array) -> Self:

@@ -59,7 +59,7 @@ class PluginSettings(Options):
     """Your own class."""
 
     name: str
-    """Its import path, `module:Class`."""
+    """`module:Class` or `file.py:Class`"""
     options: dict[str, JsonValue] = Field(default_factory=dict)
     """Keyword arguments for the class. They are stored in the log."""
 
@@ -68,7 +68,7 @@ class RemoteSettings(Options):
     """Your own recommender behind HTTP."""
 
     name: str
-    """Its address, `http://host:port` or `https://...`."""
+    """`http://host:port` or `https://...`"""
     timeout: float = Field(20, gt=0)
     """Seconds to wait for one answer."""
     training_timeout: float = Field(3600, gt=0)

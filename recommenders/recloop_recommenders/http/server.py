@@ -53,7 +53,7 @@ def application(served: Served, token: str | None) -> FastAPI:
         previous: str | None = None,
         unchanged: Annotated[int, Query(ge=0)] = 0,
     ) -> wire.ServerState:
-        """Keep the first `unchanged` sessions of version `previous`, add these, and retrain. Night 0 starts anew."""
+        """Keep `unchanged` sessions of version `previous`, add these, and retrain. Night 0 starts anew."""
         sessions = await _body(request, wire.Upload, MAX_UPLOAD_BYTES)
         if train := served.accept(sessions, night, version, previous, unchanged):
             await asyncio.wait([asyncio.wrap_future(trainer.submit(train))], timeout=SECONDS_BEFORE_ACCEPTED)
