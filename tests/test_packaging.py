@@ -31,7 +31,7 @@ def test_the_wheel_holds_every_file_and_runs_the_demo(tmp_path):
     }
     assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info" not in name} == sources
 
-    # The new environment borrows this one's libraries. A folder named in a .pth file brings no editable install along.
+    # The new environment borrows this one's libraries, but not its editable install.
     home = tmp_path / "environment"
     venv.create(home)
     (next(home.glob("lib/*/site-packages")) / "libraries.pth").write_text(sysconfig.get_path("purelib"))

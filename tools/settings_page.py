@@ -20,8 +20,9 @@ INTRO = """\
 
 <!-- Generated from the settings models by `python -m tools.settings_page`. -->
 
-A setting comes from the protocol's defaults, then a TOML file given with `--config`, then flags, then `--set KEY=VALUE`.
-The later one wins. An unknown name is refused, with the nearest valid one. `--set KEY=null` unsets a setting.
+A setting comes from the protocol's defaults, then a TOML file given with `--config`, then flags, then
+`--set KEY=VALUE`. The later one wins. An unknown name is refused, with the nearest valid one.
+`--set KEY=null` unsets a setting.
 
 ```sh
 cat > mine.toml <<'END'

@@ -15,7 +15,7 @@ from recloop_schemas.arrays import Floats, Int32s, Int64s, UInt64s
 def fill_index(
     index: tuple[Int64s, Int32s], before: tuple[Int64s, Int32s], new: tuple[Int64s, Int32s], first: int
 ) -> None:
-    """Fill each item's row of `index` from its end: with the `new` sessions that hold it, then those of `before`.
+    """Fill each item's row of `index` from its end, with its `new` sessions and then those of `before`.
 
     Each is (offsets, values). The new sessions are item sets, numbered from `first`.
     """
