@@ -54,7 +54,7 @@ def log_columns(table: Table, settings: DataSettings) -> Columns:
     if not numbers.keys() & {"session", "user"} and not alone and not settings.fixed_length:
         raise missing(
             "session or user column (such as SessionId)",
-            "name one with --session-column or --user-column, or say '--user-column none' for one person's plays",
+            "name one with --session-column or --user-column, or say '--user-column none' for one person",
         )
     if "time" in numbers and key(table.header[numbers["time"]]) == "time":  # perhaps only the time of day
         numbers |= _choose(table, {"date": "date"}, {})

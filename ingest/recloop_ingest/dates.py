@@ -36,7 +36,8 @@ def numbers(cells: pa.Array) -> Floats:
         return np.where(np.isfinite(plain), plain, np.nan)
     cells = pc.utf8_trim_whitespace(cells)
     grouped = matches(cells, r"^\d{1,3}(?:(?:[,. '\x{a0}\x{202f}]\d{3}){2,}|[ '\x{a0}\x{202f}]\d{3})$")
-    doubtful = matches(cells, r"^[1-9]\d{0,2},\d{3}$|^\d(?:[.,]\d{0,5})?E\+")
+    marks = ",." if grouped.any() else ","
+    doubtful = matches(cells, rf"^[1-9]\d{{0,2}}[{marks}]\d{{3}}$|^\d(?:[.,]\d{{0,5}})?E\+(?:09|1\d)$")
     cells = pc.if_else(
         grouped, pc.replace_substring_regex(cells, r"\D", ""), pc.replace_substring(cells, ",", ".")
     )

@@ -14,7 +14,7 @@ import pyarrow.csv
 from recloop_ingest.header import SAMPLE_ROWS, find_start
 from recloop_ingest.table import Batch, Row, Table, batches
 from recloop_ingest.text import decoded
-from recloop_schemas.reading import DataSettings
+from recloop_schemas.reading import DataSettings, counted
 
 DELIMITERS: Final = "\t,;|"
 LONGEST_CELL = 2**16  # that is sure to be read whole, of those with line breaks
@@ -46,6 +46,9 @@ class Dialect:
                 break
         return cells, match.end()
 
+    def fits(self, cells: list[str]) -> bool:
+        return len(cells) >= self.least and _blank(cells[self.width :])
+
     def unquote(self, cells: pa.Array) -> pa.Array:
         if not pc.any(pc.or_(pc.starts_with(cells, '"'), pc.starts_with(cells, " "))).as_py():
             return cells
@@ -62,13 +65,17 @@ def delimited_table(name: str, blocks: Iterator[bytes], settings: DataSettings) 
         for delimiter in DELIMITERS
     }
     delimiter, start = max(starts.items(), key=lambda choice: choice[1].fit)
-    bare = start.layout and start.layout.bare_quotes and delimiter == "\t" and b'"' != lines[start.top][:1]
+    bare = start.layout and start.layout.bare_quotes and delimiter == "\t" and lines[start.top][:1] != b'"'
     least = max((number + 1 for number, column in enumerate(start.header) if column), default=0)
     dialect = Dialect(delimiter, len(start.header), least, _QUOTED_OF_NEED if bare else _QUOTED)
     body = chain([first.split(b"\n", start.first_row)[-1]], blocks)
     above = sum(any(_sample(line, dialect)) for line in lines[: start.top])
     read = partial(_read, body, start.first_row + 1, dialect)
     return Table(name, start.header, read, layout=start.layout, lines_above=above)
+
+
+def _blank(cells: list[str]) -> bool:
+    return not "".join(cells).replace('""', "").strip()
 
 
 def _sample(line: bytes, dialect: Dialect) -> list[str]:
@@ -135,11 +142,12 @@ def _parse_lines(
             if not last and len(text) - start < LONGEST_CELL:
                 break
             cells, end = _quoted_row(text, start, cells, dialect)
-        if "".join(cells).replace('""', "").strip():
-            if len(cells) < dialect.least or "".join(cells[dialect.width :]).replace('""', "").strip():
-                rows.append((line, f"it has {len(cells)} cells where the table has {dialect.least} columns"))
-            else:
-                rows.append((line, [cells[number] if number < len(cells) else "" for number in wanted]))
+        if _blank(cells):
+            pass
+        elif dialect.fits(cells):
+            rows.append((line, [cells[number] if number < len(cells) else "" for number in wanted]))
+        else:
+            rows.append((line, f"it has {counted(len(cells), 'cell')} where the table has {dialect.least}"))
         line, start = line + text.count("\n", start, end), end
     return rows, text[start:].encode(errors="surrogateescape")
 
@@ -147,10 +155,15 @@ def _parse_lines(
 def _quoted_row(text: str, start: int, plain: list[str], dialect: Dialect) -> tuple[list[str], int]:
     """`plain` is the first line cut at every delimiter."""
     cells, end = dialect.split(text, start)
-    lines = text[start : end - 1].split("\n")
-    whole = sum(line.count(dialect.delimiter) + 1 >= dialect.least for line in lines)
-    # Two stray quotes, as in "Heroes and 12", must not swallow the rows between them.
-    if whole > 1 or (dialect.delimiter == "\t" and len(lines) == 1 and len(plain) == dialect.width):
-        own = plain if dialect.delimiter == "\t" else dialect.split(lines[0] + "\n")[0]
-        return own, start + len(lines[0]) + 1
-    return cells, end
+    first, *others = text[start : end - 1].split("\n")
+    own = (
+        plain if dialect.delimiter == "\t" and len(plain) == dialect.width else dialect.split(first + "\n")[0]
+    )
+    # Two stray quotes, as in "Heroes and 12", must not swallow the rows from one to the other.
+    if (
+        others
+        and dialect.fits(cells)
+        and not (dialect.fits(own) and dialect.fits(dialect.split(others[-1] + "\n")[0]))
+    ):
+        return cells, end
+    return own, start + len(first) + 1

@@ -21,7 +21,7 @@ class Drops:
 
     def add(self, reason: str, count: int, example: str) -> None:
         if count:
-            before = self._by_reason.get(reason, Drop(reason=reason, count=0, example=example))
+            before = self._by_reason.get(reason, Drop(reason=reason, count=0, example=example[:300]))
             self._by_reason[reason] = before.model_copy(update={"count": before.count + count})
 
     def add_flagged(self, reason: str, flags: Flags, example: Callable[[int], str]) -> None:

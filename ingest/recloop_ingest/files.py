@@ -19,7 +19,7 @@ from recloop_schemas.errors import InputError
 
 _PACKERS: Final[dict[bytes, Callable[[IO[bytes]], Any]]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
+    b"BZh91AY": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
 _WORKBOOK_PARTS: Final = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -51,6 +51,7 @@ class Stream:
 
     def __init__(self, name: str, packed: IO[bytes]) -> None:
         self.name, self._packed = name, packed
+        self.encoding: str | None = None  # of its text, once that is known
         with _reading(name):
             magic = _peek(packed)
             packers = [unpack for mark, unpack in _PACKERS.items() if magic.startswith(mark)]

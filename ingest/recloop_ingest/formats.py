@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain
 
 from recloop_ingest.delimited import delimited_table
@@ -30,7 +31,7 @@ def tables_in(file: File, settings: DataSettings) -> Iterator[list[Table]]:
         elif stream.magic[257:262] == b"ustar":
             raise NotALogError(f"{file.name} is a tar archive; unpack it first")
         else:
-            yield [_text_table(stream, settings)]
+            yield [replace(_text_table(stream, settings), encoding=lambda: stream.encoding)]
 
 
 def _text_table(stream: Stream, settings: DataSettings) -> Table:

@@ -1,8 +1,8 @@
 """Where the table begins in a file or a sheet that may have titles above it, or no header at all."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
+from statistics import mode
 from typing import Final
 
 from recloop_ingest.columns import NONE, given
@@ -31,7 +31,7 @@ class Start:
 
 
 def find_start(rows: list[list[str]], settings: DataSettings) -> Start:
-    """`rows` are the first few, with their cells trimmed. At least one is not blank."""
+    """`rows` are the first few, with their cells trimmed."""
     named = [name for name in given(settings).values() if name != NONE]
     known = _KNOWN | {key(name) for name in named if not name.isdecimal()}
     scores = [0 if _holds_time(row) else len(known.intersection(map(key, row))) for row in rows]
@@ -46,7 +46,7 @@ def find_start(rows: list[list[str]], settings: DataSettings) -> Start:
             top = next(number for number, count in enumerate(filled) if count > 2)
             return Start((2, len(layout.cells)), top, list(layout.cells), layout)
 
-    width = Counter(len(row) for row in rows if any(row)).most_common(1)[0][0]
+    width = mode([len(row) for row in rows if any(row)] or [0])
     top = min(range(len(rows)), key=lambda n: (len(rows[n]) < width, -min(filled[n], 2)))
     if named and all(name.isdecimal() for name in named) and not scores[top]:
         return Start((0, width), top, [f"column {number + 1}" for number in range(width)], TABLE)

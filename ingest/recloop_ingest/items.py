@@ -25,6 +25,8 @@ def identify(rows: Int32s, cells: Mapping[str, pa.Array]) -> tuple[Int32s, pa.Ta
     `cells` hold the distinct ways in which items were written, by role, and `rows` point into them.
     Where an item was written in several ways the commonest wins, so that the order of rows does not matter.
     """
+    if pc.all(pc.match_substring_regex(cells["item"], r"^[\[({].*[\])}]$")).as_py():
+        raise InputError("the item column holds lists; recloop needs one row for each play")
     cells = _complete(cells)
     numbers, ids = ranked(cells["item"])
     columns = {"item_id": ids, "attributes": pa.nulls(len(ids), CATALOGUE_LAYOUT.field("attributes").type)}

@@ -10,11 +10,13 @@ USUAL_NAMES: Final = {
     "user": "user_id user user_name uid listener_id listener visitor_id customer_id member_id",
     "item": "item_id track_id song_id item iid product_id movie_id video_id article_id recording_id "
     "track_uri spotify_track_uri track_mbid",
-    "time": "timestamp time uts unix_time unix_timestamp epoch ts timestamp_ms time_ms date_time played_at "
-    "listened_at event_time event_timestamp start_time started_at created_at utc_time end_time date event_date",
+    "time": "timestamp time uts unix_time unix_timestamp epoch ts timestamp_ms time_ms date_time "
+    "played_at listened_at event_time event_timestamp start_time started_at created_at utc_time end_time "
+    "date event_date",
     "artist": "artist_id artist_uri artist_mbid",
     "artist_name": "artist_name artist artists performer",
-    "title": "title track_name track_title song_name song_title recording_name item_name movie_title track song",
+    "title": "title track_name track_title song_name song_title recording_name item_name "
+    "movie_title track song",
     "synthetic": "synthetic",
 }
 """For each role, the best name first. Case, spaces and punctuation do not count."""

@@ -1,5 +1,7 @@
 """Users' files to a dataset, with an account of how they were read."""
 
+from collections.abc import Hashable
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -35,7 +37,7 @@ def load(
     if parts.held_out and (settings.test_share is not None or settings.test_days is not None):
         raise InputError(f"{parts.held_out[0].name} is held out, so leave out --test-share and --test-days")
 
-    reader, names, first_held_out = _read(parts, settings, drops)
+    reader, names, encodings, first_held_out = _read(parts, settings, drops)
     plays, columns = reader.finish(first_held_out), dict(reader.columns.names)
     if plays.held_out.all():
         drops.nothing_left(names[0])
@@ -64,6 +66,7 @@ def load(
     return dataset, Reading(
         source=names,
         synthetic=reader.synthetic,
+        encodings=sorted(encodings - {"utf-8"}),
         layout=reader.columns.layout.name,
         columns={role: name for role, name in columns.items() if role != "synthetic"},
         cut=how,
@@ -84,19 +87,23 @@ def load(
     )
 
 
-def _read(parts: Parts, settings: DataSettings, drops: Drops) -> tuple[PlayReader, list[str], int]:
-    """The reader with every row in it, the tables' names, and the number of rows that are not held out."""
-    reader, names, ends = None, [], [0]
+def _read(parts: Parts, settings: DataSettings, drops: Drops) -> tuple[PlayReader, list[str], set[str], int]:
+    """The reader with every row in it, the tables' names and encodings, and the rows not held out."""
+    reader, names, encodings, ends = None, [], set(), [0]
     for files in [parts.log, parts.held_out] if parts.held_out else [parts.log]:
+        seen: dict[Hashable, str] = {}
         for table, columns in logs(files, settings, drops):
             reader = reader or PlayReader(columns, settings, drops)
-            reader.add(table, columns)
+            if (mark := reader.add(table, columns)) in seen:
+                raise InputError(f"{table.name} repeats the plays of {seen[mark]}; give only one of them")
+            seen[mark] = table.name
             names.append(table.name)
+            encodings.add(table.encoding() or "utf-8")
         if reader is None or reader.rows == ends[-1]:
             drops.nothing_left(names[-1])
         ends.append(reader.rows)
     assert reader
-    return reader, names, ends[1]
+    return reader, names, encodings, ends[1]
 
 
 def _dataset(sessions: Sessions, catalogue: pa.Table, drops: Drops) -> Dataset:

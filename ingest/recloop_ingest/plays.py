@@ -1,7 +1,7 @@
 """The one path from the rows of any table to plays."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Final
 
@@ -45,21 +45,19 @@ class PlayReader:
         self.columns, self.synthetic, self.rows = columns, False, 0
         self._drops = drops
         self._owner_roles = [role for role in ("session", "user") if role in columns.numbers]
-        self._item_roles = [role for role in ITEM_ROLES if role in columns.numbers]
         self._owners = Labels(max(len(self._owner_roles), 1), MAX_SESSIONS, "sessions")
-        self._items = Labels(len(self._item_roles), MAX_ITEMS, "items")
+        self._items = Labels(len(ITEM_ROLES), MAX_ITEMS, "items")
         self._clock = Clock(settings)
         self._offsets: list[Floats] = []
         self._unreadable: list[Flags] = []
         self._places: list[tuple[int, Callable[[int], str], Sequence[int]]] = []  # a batch's first row, too
 
-    def add(self, table: Table, columns: Columns) -> None:
-        if _kind(columns) != _kind(self.columns):
-            raise InputError(
-                f"{table.name} ({_kind(columns)}) is not laid out like the files before it ({_kind(self.columns)})"
-            )
+    def add(self, table: Table, columns: Columns) -> Hashable:
+        """Returns a mark that a copy of the table would share."""
+        if (kind := _kind(columns)) != (first := _kind(self.columns)):
+            raise InputError(f"{table.name} ({kind}) is not laid out like the files before it ({first})")
         self._drops.add("lines above the table", table.lines_above, table.name)
-        wanted = sorted(set(columns.numbers.values()))
+        wanted, before, opening = sorted(set(columns.numbers.values())), self.rows, ""
         for batch in table.read(wanted):
             faults = batch.faults
             if batch.places:
@@ -67,15 +65,17 @@ class PlayReader:
                     role: batch.columns[wanted.index(number)] for role, number in columns.numbers.items()
                 }
                 faults = faults + self._add_batch(table, batch, cells)
+                opening = opening or str([column[:100].to_pylist() for column in cells.values()])
             if faults:
                 place, fault = min(faults)
                 self._drops.bad_rows(len(faults), table.place(place), fault)
+        return (self.rows - before, opening) if opening else object()
 
     def finish(self, first_held_out: int) -> Plays:
         """Rows from `first_held_out` on came from files of held-out sessions."""
         self._owners.flush()
         rows, cells = self._items.finish()
-        items, catalogue = identify(rows, dict(zip(self._item_roles, cells, strict=True)))
+        items, catalogue = identify(rows, dict(zip(ITEM_ROLES, cells, strict=True)))
         owners, owner_ids, owner = self._identify_owners()
         usable = ~np.concatenate(self._unreadable)
         times, dated = np.arange(1.0, self.rows + 1), False
@@ -94,10 +94,11 @@ class PlayReader:
         for what, flags in lacking.items():
             self._drops.add_flagged(f"rows with no {what}", flags & usable, self._place)
             usable &= ~flags
-        if self._offsets:
+        if self._offsets and owner.startswith("session"):  # which may go on past midnight, under a new date
             starts = np.full(len(owner_ids) + 1, np.inf)
             np.minimum.at(starts, owners[usable], times[usable])
-            times = starts[owners] + offsets / self.columns.layout.offsets_a_second
+            times = starts[owners]
+        times += offsets / self.columns.layout.offsets_a_second
         if self.columns.layout.repeats:
             repeats = _repeats(owners, items, times) & usable
             self._drops.add_flagged("rows that repeat a play", repeats, self._place)
@@ -120,7 +121,7 @@ class PlayReader:
             return cells[role] if role in cells else pa.repeat("", size)
 
         self._owners.add([column(role) for role in self._owner_roles] or [pa.repeat("1", size)])
-        self._items.add([column(role) for role in self._item_roles])
+        self._items.add([column(role) for role in ITEM_ROLES])
         if "synthetic" in cells:
             self.synthetic |= cells["synthetic"][0].as_py().strip().lower() in ("1", "1.0", "true")
         unreadable, faults = np.zeros(size, bool), {}
@@ -130,7 +131,7 @@ class PlayReader:
                 missing = self._clock.add(text, lambda row: table.place(batch.places[row]))
             else:
                 self._offsets.append(numbers(text))
-                missing = np.isnan(self._offsets[-1])
+                missing = self._offsets[-1] % 1 != 0  # 1.234 is not a count of milliseconds
             bad = np.flatnonzero(missing & matches(text, r"\S")) if missing.any() else []
             faults |= {
                 row: f"{text[row].as_py()[:40]!r} in {self.columns.names[role]} is not a time" for row in bad

@@ -9,7 +9,7 @@ from urllib.parse import unquote_plus
 
 from recloop_ingest.layouts import SESSIONS_30MUSIC, TABLE
 from recloop_ingest.limits import MAX_LINE_BYTES
-from recloop_ingest.table import Batch, EmptyError, NotALogError, Row, Table, batches
+from recloop_ingest.table import Batch, EmptyError, NotALogError, Row, Table, as_text, batches
 from recloop_ingest.text import decoded
 from recloop_schemas.errors import InputError
 
@@ -70,9 +70,7 @@ def _cells(record: Any, paths: list[tuple[str, ...]]) -> list[str] | str:
         value: Any = record
         for name in path:
             value = value.get(name) if isinstance(value, dict) else None
-        if not isinstance(value, str | bool | None):
-            return f"{path[-1]!r} holds more than one value"
-        cells.append("" if value is None else str(value))
+        cells.append(value if isinstance(value, str) else "" if value is None else as_text(value))
     return cells
 
 

@@ -1,7 +1,7 @@
 """Plays to sessions: cut, filtered, put in order and split."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Final, Self
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +19,14 @@ from recloop_schemas.reading import (
     DEFAULT_TEST_SHARE,
     DataSettings,
 )
+
+
+_OWNERS: Final = {
+    "session": "from the session column",
+    "session and user": "from the session and user columns, as users share session ids",
+    "user": "from each user's plays",
+    "nobody": "from one person's plays",
+}
 
 
 @dataclass(frozen=True)
@@ -84,7 +92,7 @@ def cut(plays: Plays, settings: DataSettings) -> tuple[Sessions, str]:
     sessions = Sessions(ids, np.diff(starts, append=len(order)), held_out[starts], plays.items[order], times)
     cuts = [f"at pauses of {gap:g} minutes"] if gap else []
     cuts += [f"every {length:,} plays"] if length else []
-    how = ["of one person" if plays.owner == "nobody" else f"by {plays.owner}"]
+    how = [_OWNERS[plays.owner]]
     return sessions, ", cut ".join(how + [" and ".join(cuts)] * bool(cuts))
 
 

@@ -72,45 +72,44 @@ def opened(part: _Part, settings: DataSettings) -> Iterator[list[Table]]:
 
 
 def logs(parts: list[_Part], settings: DataSettings, drops: Drops) -> Iterator[tuple[Table, Columns]]:
-    """The tables that hold plays. Other files of a folder, and other sheets, are counted and passed over."""
+    """The tables that hold plays. Other files of a folder are counted and passed over."""
     families: set[str] = set()
     others: list[tuple[str, NotALogError]] = []
     for part in parts:
-        before = len(others)
-        tables = []
         try:
             with opened(part, settings) as tables:
-                for table in tables:
-                    try:
-                        columns = log_columns(table, settings)
-                    except NotALogError as error:
-                        others.append((table.name, error))
-                    else:
-                        families.add(_family(table.name))
-                        yield table, columns
+                yield from _with_plays(tables, settings, drops)
+            families.add(_family(part.name))
         except NotALogError as error:
+            if isinstance(part, Table) or part.named:
+                raise
             others.append((part.name, error))
-        if len(others) - before >= max(len(tables), 1) and (isinstance(part, Table) or part.named):
-            raise others[before][1]
+    if not families:
+        raise InputError(f"found no log: {others[0][1]}" if others else "found no log of plays")
     for name, reason in others:
         # A part-2 that is unlike part-1 is a fault, not a README.
-        if _family(name) in families and not isinstance(reason, EmptyError) and "." in Path(name).name:
+        if _family(name) in families and not isinstance(reason, EmptyError):
             raise reason
         drops.add(_PASSED_OVER, 1, name)
-    if not families:
-        raise InputError(
-            f"found no log among {len(others)} files: {others[0][1]}" if others else "no log was given"
-        )
+
+
+def _with_plays(tables: list[Table], settings: DataSettings, drops: Drops) -> list[tuple[Table, Columns]]:
+    found, reasons = [], {}
+    for table in tables:
+        try:
+            found.append((table, log_columns(table, settings)))
+        except NotALogError as error:
+            reasons[table.name] = error
+    if not found:
+        raise reasons[tables[0].name]
+    drops.add("sheets that are not part of the log", len(reasons), next(iter(reasons), ""))
+    return found
 
 
 def _parts(source: Source) -> list[_Part]:
     if hasattr(source, "iloc"):
         return [frame_table(source)]  # type: ignore[arg-type]
-    paths = _paths(source)
-    for path, count in Counter(path.resolve() for path in paths).items():
-        if count > 1:
-            raise InputError(f"{path} is given twice")
-    return [file for path in paths for file in files_at(path)]
+    return [file for path in _paths(source) for file in files_at(path)]
 
 
 def _paths(source: Source) -> list[Path]:

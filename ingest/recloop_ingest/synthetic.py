@@ -19,7 +19,7 @@ class Shape:
     mean_length: float = 7.444
     max_length: int = 30
     spread: float = 0.6  # of the logarithm of session lengths
-    skew: float = 1.5  # of the log-normal appeal of items; it sets the Gini of plays
+    skew: float = 1.42  # of the log-normal appeal of items; it sets the Gini of plays
 
 
 SHAPES: Final = {

@@ -42,11 +42,17 @@ class Table:
     unit: str = "line"
     layout: Layout | None = None  # where the header is not the file's own
     lines_above: int = 0  # titles and notes before the table
+    encoding: Callable[[], str | None] = lambda: None  # known once the table has been read
 
     @property
     def place(self) -> Callable[[int], str]:
         """Names a row for the user. It may be kept, as it holds on to none of the file."""
         return partial("{}, {} {}".format, self.name, self.unit)
+
+
+def as_text(value: object) -> str:
+    """A cell that is not yet text. One missing value turns a column of whole ids into floats."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def batches(rows: Iterable[Row]) -> Iterator[Batch]:

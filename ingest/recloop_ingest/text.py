@@ -18,12 +18,12 @@ _ENCODINGS: Final = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 
 def utf8_chunks(stream: Stream, encoding: str | None) -> Iterator[bytes]:
     """Bytes that do not fit the encoding come out as invalid UTF-8, so that their row can be named."""
-    decoder = None
+    decoder, stream.encoding = None, encoding
     for number, chunk in enumerate(_chunks(stream)):
         wide = number == 0 and b"\0" in chunk[:16]
         # The encodings agree on ASCII, and the first accent may come late.
         if encoding is None and (wide or not chunk.isascii()):
-            encoding = _detect(chunk, wide, stream.name)
+            encoding = stream.encoding = _detect(chunk, wide, stream.name)
         if encoding and codecs.lookup(encoding).name != "utf-8":
             decoder = decoder or io.IncrementalNewlineDecoder(
                 codecs.getincrementaldecoder(encoding)("surrogateescape"), translate=True
@@ -70,8 +70,9 @@ def _chunks(stream: Stream) -> Iterator[bytes]:
 def _detect(chunk: bytes, wide: bool, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    telling = chunk[:512] if wide else b"\n".join(line for line in chunk.splitlines() if not line.isascii())
+    # One line, so that a later one in another encoding is a bad row and does not garble all the rest.
+    telling = chunk[:512] if wide else next(line for line in chunk.splitlines() if not line.isascii())
     match = from_bytes(telling, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
     if match is None:
         raise NotALogError(f"{name} is not text in a known encoding; if it is text, name one with --encoding")
-    return match.encoding
+    return codecs.lookup(match.encoding).name

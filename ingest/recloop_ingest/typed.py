@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recloop_ingest.header import SAMPLE_ROWS, find_start
-from recloop_ingest.table import BATCH_ROWS, Batch, Table, batches
+from recloop_ingest.table import BATCH_ROWS, Batch, Table, as_text, batches
 from recloop_schemas.errors import InputError
 from recloop_schemas.reading import DataSettings
 
@@ -46,9 +46,15 @@ def frame_table(frame: "pd.DataFrame") -> Table:
     header = [str(column) for column in frame.columns]
 
     def column(values: "pd.Series[Any]") -> pa.Array:
+        if values.dtype == "category":
+            values = values.astype(object)
         if values.dtype == object:  # of mixed types, perhaps
-            values = values.map(_cell, na_action="ignore")
-        return _text(pa.chunked_array(pa.array(values)).combine_chunks(), name, str(values.name))
+            values = values.map(as_text, na_action="ignore")
+        try:
+            cells = pa.chunked_array(pa.array(values)).combine_chunks()
+        except (pa.ArrowException, UnicodeError) as error:
+            raise InputError(f"{name}: column {values.name!r} is not text, numbers or times") from error
+        return _text(cells, name, str(values.name))
 
     def read(wanted: list[int]) -> Iterator[Batch]:
         for start in range(0, len(frame), BATCH_ROWS):
@@ -65,7 +71,10 @@ def workbook_tables(name: str, file: IO[bytes], settings: DataSettings) -> list[
     try:
         book = CalamineWorkbook.from_filelike(file)
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = {own: book.get_sheet_by_name(own).to_python(skip_empty_area=False) for own in visible}
+        sheets = {
+            own: book.get_sheet_by_name(own, load_merged_cells=False).to_python(skip_empty_area=False)
+            for own in visible
+        }
     except (CalamineError, OSError, ValueError) as error:
         raise InputError(f"cannot read {name} as a workbook: {error}") from error
     sheets = {own: rows for own, rows in sheets.items() if any(any(row) for row in rows[:SAMPLE_ROWS])}
@@ -76,7 +85,7 @@ def workbook_tables(name: str, file: IO[bytes], settings: DataSettings) -> list[
 
 
 def _sheet(name: str, values: Iterator[list[Any]], settings: DataSettings) -> Table:
-    rows = ([_cell(value).strip() for value in row] for row in values)
+    rows = ([as_text(value).strip() for value in row] for row in values)
     sample = list(islice(rows, SAMPLE_ROWS))
     start = find_start(sample, settings)
 
@@ -87,22 +96,17 @@ def _sheet(name: str, values: Iterator[list[Any]], settings: DataSettings) -> Ta
     return Table(name, start.header, read, "row", start.layout, sum(map(any, sample[: start.top])))
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, list | tuple):
-        return " ".join(map(_cell, value))
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
 def _text(values: pa.Array, name: str, column: str) -> pa.Array:
     try:
         if pa.types.is_dictionary(values.type):
             values = values.dictionary_decode()
+        if pa.types.is_nested(values.type):
+            values = pa.array([None if value is None else as_text(value) for value in values.to_pylist()])
         if pa.types.is_timestamp(values.type):
             values = values.view(pa.timestamp(values.type.unit)).cast(
                 pa.timestamp("us"), safe=False
             )  # in UTC
         if pa.types.is_floating(values.type):
-            # One missing value turns a column of whole ids into floats.
             values = pc.if_else(pc.is_nan(values), None, values.cast(pa.float64()))
             whole = pc.and_(pc.equal(pc.floor(values), values), pc.less(pc.abs(values), 2.0**63))
             values = pc.if_else(

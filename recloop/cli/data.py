@@ -1,29 +1,33 @@
 """The commands `inspect` and `generate`."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from recloop.cli.data_flags import with_data_flags
-from recloop_schemas.options import parse
-from recloop_schemas.reading import DataSettings, Reading, Size
+from recloop.cli.shared import Config, Data, Json, Set, Test, tell
+from recloop_schemas.reading import Reading, Size, counted
 from recloop_schemas.text import printable
 
 
 @with_data_flags
 def inspect(
-    data: Annotated[list[Path], typer.Argument(metavar="DATA...", help="Files or folders of plays.")],
-    test: Annotated[Path | None, typer.Option(metavar="FILE", help="Held-out sessions.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    data: Data,
+    test: Test = None,
+    config: Config = None,
+    overrides: Set = None,
+    as_json: Json = False,
     *,
     data_flags: dict[str, Any],
 ) -> None:
     """Show how a log is read: layout, columns, sizes and dropped rows."""
+    from recloop.configure import assignments, configure
     from recloop_ingest.load import load
 
-    _, reading = load(data, test, parse(DataSettings, data_flags, "data."))
-    print(reading.model_dump_json(indent=2, ensure_ascii=True) if as_json else _describe(reading))
+    _, reading = load(data, test, configure(config, {"data": data_flags}, assignments(overrides)).data)
+    typer.echo(json.dumps(reading.model_dump(), indent=2) if as_json else _describe(reading))
 
 
 def generate(
@@ -58,24 +62,24 @@ def generate(
         item_table=item_table,
     )
     size = Size(events=len(log), sessions=log["SessionId"].nunique(), items=log["ItemId"].nunique())
-    typer.echo(printable(f"Wrote a synthetic log to {out}: {_sizes(size)}"), err=True)
+    tell(f"Wrote a synthetic log to {out}: {size}")
 
 
 def _describe(reading: Reading) -> str:
     lengths = reading.session_lengths
     sections = {
         "Source": reading.source,
-        "Layout": [reading.layout + ", synthetic" * reading.synthetic],
+        "Layout": [reading.kind],
         "Columns": [f"{role}: {column}" for role, column in reading.columns.items()],
-        "Size": [f"{_sizes(reading)}, {reading.artists:,} artists"],
+        "Size": [f"{reading.size}, {counted(reading.artists, 'artist')}"],
         "Time span": [reading.time_span],
         "Sessions": [
             reading.cut,
             f"{lengths.min:,} to {lengths.max:,} plays, median {lengths.median:g}, mean {lengths.mean:.1f}",
         ],
         "Gini of plays": [f"{reading.gini:.3f}"],
-        "Training": [_sizes(reading.train)],
-        "Held out": [_sizes(reading.test) if reading.test.sessions else "nothing"],
+        "Training": [str(reading.train)],
+        "Held out": [str(reading.test) if reading.test.sessions else "nothing"],
         "Dropped": [str(drop) for drop in reading.drops] or ["nothing"],
     }
     return "\n".join(
@@ -83,7 +87,3 @@ def _describe(reading: Reading) -> str:
         for heading, lines in sections.items()
         for number, line in enumerate(lines)
     )
-
-
-def _sizes(size: Size | Reading) -> str:
-    return f"{size.events:,} plays, {size.sessions:,} sessions, {size.items:,} items"

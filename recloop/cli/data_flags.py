@@ -19,7 +19,7 @@ _METAVARS = {
 
 
 def with_data_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Add a flag for each `DataSettings` field. The command gets those given as `data_flags`, by field name."""
+    """Add a flag for each `DataSettings` field. The command gets those given as `data_flags`."""
 
     @functools.wraps(command)
     def with_flags(*args: Any, **kwargs: Any) -> None:

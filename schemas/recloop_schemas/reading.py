@@ -83,6 +83,10 @@ class DataSettings(Options):
         return self
 
 
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -95,13 +99,16 @@ class Drop(_Record):
     example: str  # a place in a file, or an id; never a cell of an unused column
 
     def __str__(self) -> str:
-        return f"{self.count:,} {self.reason} (first: {self.example})"
+        return f"{self.reason}: {self.count:,} (first: {self.example})"
 
 
 class Size(_Record):
     events: int
     sessions: int
     items: int
+
+    def __str__(self) -> str:
+        return ", ".join(map(counted, (self.events, self.sessions, self.items), ("play", "session", "item")))
 
 
 class Lengths(_Record):
@@ -119,8 +126,9 @@ class Reading(_Record):
     source: list[str]  # file names, without their folders
     synthetic: bool
     layout: str
+    encodings: list[str] = []  # other than UTF-8
     columns: dict[str, str]  # role -> column
-    cut: str  # how plays became sessions
+    cut: str  # how plays became sessions, as words that follow "sessions"
     events: int
     sessions: int
     items: int
@@ -135,6 +143,14 @@ class Reading(_Record):
     drops: list[Drop]
 
     @property
+    def size(self) -> Size:
+        return Size(events=self.events, sessions=self.sessions, items=self.items)
+
+    @property
+    def kind(self) -> str:
+        return ", ".join([*["synthetic"] * self.synthetic, self.layout, *self.encodings])
+
+    @property
     def time_span(self) -> str:
         if not self.dated:
             return "order only"
@@ -145,8 +161,7 @@ class Reading(_Record):
         """A few plain lines that are safe to print."""
         files = ", ".join(self.source) if len(self.source) <= 3 else f"{len(self.source)} files"
         lines = [
-            f"Read {files} ({'synthetic, ' * self.synthetic}{self.layout}): {self.events:,} plays, "
-            f"{self.sessions:,} sessions, {self.items:,} items, {self.artists:,} artists",
+            f"Read {files} ({self.kind}): {self.size}, {counted(self.artists, 'artist')}",
             f"Sessions {self.cut}; {self.train.sessions:,} for training, {self.test.sessions:,} held out",
             *(f"Dropped {drop}" for drop in self.drops),
         ]

@@ -1,0 +1,33 @@
+import json
+import subprocess
+import sys
+
+from recloop import data
+from tests.ingest.reading import T, table
+
+
+def recloop(*arguments):
+    command = [sys.executable, "-c", "from recloop.cli import main; main()", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_generate_then_inspect(tmp_path):
+    made = recloop("generate", tmp_path / "plays.tsv", "--sessions", 40, "--items", 12, "--artists", 3)
+    assert "synthetic" in made.stderr
+    reading = json.loads(recloop("inspect", tmp_path / "plays.tsv", "--json", "--test-share", 0).stdout)
+    assert [reading[name] for name in ("sessions", "items", "artists", "synthetic")] == [40, 12, 3, True]
+    assert reading["test"]["sessions"] == 0
+    assert data.inspect(tmp_path / "plays.tsv").loc[0, "events"] == reading["events"]
+
+
+def test_inspect_shows_drops_and_keeps_control_characters_off_the_terminal(write):
+    path = write(table(("u", "a", T), ("u", "a", T), ("u", "\x1b[2J[red]", T), header="who,item,time"))
+    shown = recloop("inspect", path, "--user-column", "who", "--set", "data.min_item_plays=2").stdout
+    assert "user: who" in shown
+    assert "fewer than 2 times: 1 (first: item \\x1b[2J[red])" in shown
+
+
+def test_bad_input_exits_2_with_one_line(write):
+    done = recloop("inspect", write(table((1, "a", "soon"))))
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert "line 2" in done.stderr
