@@ -19,7 +19,7 @@ def sql(run: str | os.PathLike[str], query: str) -> "pd.DataFrame":
 def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
     """Write one HTML page on the runs, or on one study, and give its path.
 
-    `out` is a folder, or the page's own name if it ends in `.html`. The figures and tables go beside the page.
+    `out` is a folder, or the page's own name if it ends in `.html`. Figures and tables go beside the page.
     By default it is `report`, inside the folder if there is only one and it can be written to.
     """
     from recloop_analytics.report.files import write_report

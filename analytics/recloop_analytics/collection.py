@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -26,6 +26,7 @@ class Run:
     arm: str
     snapshot: Snapshot
     goal: int  # rounds
+    data: Mapping[str, Any] = field(default_factory=dict)  # A study knows its `data.*` settings.
 
     @property
     def finished(self) -> bool:
@@ -35,6 +36,7 @@ class Run:
     def settings(self) -> dict[str, Any]:
         """By dotted name, with `algorithm` for `algorithm.name`. Lists are written as JSON."""
         flat = flatten(self.snapshot.folder.started.settings.model_dump(mode="json")) | {"rounds": self.goal}
+        flat |= flatten({"data": self.data})
         return {k.removesuffix(".name"): json.dumps(v) if isinstance(v, list) else v for k, v in flat.items()}
 
 
@@ -68,9 +70,8 @@ class Collection:
         manifest, runs, unstarted = Manifest.read(path), [], []
         for listed in manifest.runs:
             if holds_run(folder := run_path(path, listed.name)):
-                runs.append(
-                    Run(listed.name, listed.arm, Snapshot.of(RunFolder(folder), listed.rounds), listed.rounds)
-                )
+                snapshot = Snapshot.of(RunFolder(folder), listed.rounds)
+                runs.append(Run(listed.name, listed.arm, snapshot, listed.rounds, listed.data))
             else:
                 unstarted.append(listed)
         if not runs:
@@ -86,6 +87,10 @@ class Collection:
             for name in names
             if len({run.settings[name] for run in self.runs if name in run.settings}) > 1
         ]
+
+    @property
+    def synthetic(self) -> bool:
+        return any(run.snapshot.folder.started.reading.synthetic for run in self.runs)
 
     @property
     def counted(self) -> list[Run]:

@@ -28,6 +28,7 @@ VIEWS = (
 MACROS = ("probe_metrics", "exposure_by")
 """With `VIEWS`, what users see. Each is the union of its namesakes in a schema for each run."""
 
+_SILENT = ("CREATE", "DROP", "SET")
 _READS = re.compile(r"\b(from|join)\s+(\w+)")
 _LISTS_VIEWS = re.compile(r"\b(show|pragma|information_schema|duckdb_\w+|sqlite_master)\b", re.IGNORECASE)
 
@@ -68,7 +69,7 @@ class Database:
                 **({"storage_compatibility_version": "v1.0.0"} if file else {}),
             },
         )
-        self._connection.sql("set enable_progress_bar = false")
+        self._connection.sql("set enable_progress_bar = false; set perfect_ht_threshold = 20")
 
     def __enter__(self) -> Self:
         return self
@@ -101,7 +102,8 @@ class Database:
         try:
             self.make_all() if _LISTS_VIEWS.search(query) else self._make_named(query)
             result = self._connection.sql(query)
-            with pa.table({}).to_reader() if result is None else result.to_arrow_reader(1 << 16) as reader:
+            silent = result is None or self._connection.extract_statements(query)[-1].type.name in _SILENT
+            with pa.table({}).to_reader() if silent else result.to_arrow_reader(1 << 16) as reader:
                 yield reader
         except (duckdb.Error, pa.ArrowException, OSError) as error:
             if isinstance(error, OSError) and error.errno:

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, Field, ValidationError
 
 from recloop_schemas.errors import DamagedLogError
+from recloop_schemas.settings import MAX_ROUNDS
 
 MANIFEST = "study.json"
 
@@ -15,7 +16,9 @@ class ListedRun(BaseModel):
     """Its folder under `runs`."""
     arm: str
     seed: int
-    rounds: int
+    rounds: int = Field(ge=0, le=MAX_ROUNDS)
+    data: dict[str, str | int | float | bool | None]
+    """The `data.*` settings that differ within the study."""
 
 
 class Manifest(BaseModel):

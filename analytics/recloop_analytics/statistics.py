@@ -10,7 +10,7 @@ MIN_SEEDS = 3
 
 
 class Estimate(NamedTuple):
-    """A mean with its 95% t interval, and the two-sided p that the true mean is 0. One value has only a mean."""
+    """A mean, its 95% t interval, and the two-sided p against a mean of 0. One value has only a mean."""
 
     mean: float
     low: float | None = None

@@ -37,6 +37,8 @@ def sql(
     from recloop_analytics.formats import WRITERS
 
     collection = Collection.open(run)
+    if collection.synthetic:
+        tell("These results are of synthetic data.")
     if export:
         write_database(collection, export)
         tell(f"Wrote {export}")

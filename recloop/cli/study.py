@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from recloop.cli.data_flags import with_data_flags
+from recloop.cli.kafka import Broker
 from recloop.cli.shared import Quiet, Set, Test, tell
 
 
@@ -25,6 +26,7 @@ def study(
         int | None,
         typer.Option(metavar="N", min=1, help="Runs at once. By default as many as cores and memory allow."),
     ] = None,
+    broker: Broker = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check and estimate.")] = False,
     quiet: Quiet = False,
     *,
@@ -32,7 +34,7 @@ def study(
 ) -> None:
     """Run many simulations, compare them and write the report."""
     from recloop.configure import assignments, given
-    from recloop.studies.conduct import conduct
+    from recloop.studies.conducting import conduct
     from recloop.studies.file import StudyFile
     from recloop_analytics.collection import Collection
     from recloop_analytics.formats import write_table
@@ -41,7 +43,7 @@ def study(
     flags = merge(given(rounds=rounds, data=data_flags or None), assignments(overrides))
     study_file = StudyFile(file, flags, seeds)
     try:
-        outcome = conduct(study_file, out, data, test, jobs=jobs, quiet=quiet, dry_run=dry_run)
+        outcome = conduct(study_file, out, data, test, jobs=jobs, broker=broker, quiet=quiet, dry_run=dry_run)
     except KeyboardInterrupt as interrupt:
         interrupt.add_note("Nothing is lost. The same command carries the study on.")
         raise

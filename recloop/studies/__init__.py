@@ -1,5 +1,5 @@
 """Many runs and their comparison."""
 
-from recloop.studies.conduct import study
+from recloop.studies.conducting import study
 
 __all__ = ["study"]

@@ -55,11 +55,18 @@ def design(file: StudyFile) -> Design:
         for seed in heading.seeds
         for arm, plan in plans.items()
     ]
+    first = runs[0].plan.data
+    varied = {name for plan in plans.values() for name, value in plan.data if value != getattr(first, name)}
     manifest = Manifest(
         title=heading.title or file.path.stem,
         metrics=heading.metrics,
         baselines=_baselines(arms, heading.baseline),
-        runs=[ListedRun(name=n, arm=arm, seed=p.settings.seed, rounds=p.rounds) for n, arm, p in runs],
+        runs=[
+            ListedRun(
+                name=name, arm=arm, seed=settings.seed, rounds=rounds, data=data.model_dump(include=varied)
+            )
+            for name, arm, (settings, data, rounds) in runs
+        ],
     )
     return Design(runs, manifest)
 
@@ -75,8 +82,8 @@ def _arms(file: StudyFile) -> Iterator[_Arm]:
             raise InputError(f"{file.path} asks for more than {MAX_RUNS:,} runs, the most in one study")
         for values in product(*grid.values()):
             point = dict(zip(grid, values, strict=True))
-            layers = [given(rounds=file.heading.rounds), file.settings, own, point]
-            yield _Arm(({"arm": name} if name else {}) | point, [*layers])
+            layers: list[Mapping[str, Any]] = [given(rounds=file.heading.rounds), file.settings, own, point]
+            yield _Arm(({"arm": name} if name else {}) | point, layers)
 
 
 def _plans(arms: list[_Arm], file: StudyFile) -> dict[str, Plan]:
@@ -134,9 +141,9 @@ def _label(key: str, value: Any) -> str:
     if isinstance(value, Mapping):
         rest = [_label(inner, setting) for inner, setting in flatten(value).items() if inner != "name"]
         return f"{_label(key, value['name']) if 'name' in value else key} {' '.join(rest)}".strip()
-    if (key, value) == ("rerank", "none"):
+    if (key.removesuffix(".name"), value) == ("rerank", "none"):
         return "no reranker"
-    if key in ("arm", "algorithm", "rerank", "choice", "protocol"):
+    if key.removesuffix(".name") in ("arm", "algorithm", "rerank", "choice", "protocol"):
         return str(value)
     return f"{key}={value if isinstance(value, str) else json.dumps(value, default=str)}"
 

@@ -3,7 +3,6 @@
 import hashlib
 from pathlib import Path
 
-from recloop_schemas.components import PluginSettings
 from recloop_schemas.neural_settings import NeuralSettings
 from recloop_schemas.settings import Settings
 from recloop_streams.checkpoints import FolderCheckpoints, Weights
@@ -11,8 +10,8 @@ from recloop_streams.folder import RunFolder
 
 
 def first_model(settings: Settings) -> str | None:
-    """Equal for runs that train the same first model on the same data. None where none is kept."""
-    if not isinstance(settings.algorithm, NeuralSettings | PluginSettings):
+    """Equal for runs that train the same first model on the same data. None where training is cheap."""
+    if not isinstance(settings.algorithm, NeuralSettings):
         return None
     return f"{settings.seed} {settings.algorithm.model_dump_json()}"
 

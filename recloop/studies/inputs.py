@@ -14,6 +14,7 @@ from recloop_schemas.dataset import Dataset
 from recloop_schemas.errors import DamagedLogError, InputError
 from recloop_schemas.options import flatten
 from recloop_schemas.reading import DataSettings, Reading
+from recloop_schemas.settings import Settings
 from recloop_services.opening import check_fit, opening_events
 from recloop_streams.folder import RunFolder, holds_run
 
@@ -57,7 +58,7 @@ def check_same(runs: Sequence[PlannedRun], inputs: Mapping[DataSettings, Input],
         except DamagedLogError as error:
             raise DamagedLogError(f"{error}; delete {path} to run it anew") from None
         if plan.data not in hashes:
-            hashes[plan.data] = opening_events(*inputs[plan.data], plan.settings, plan.rounds)[0].data
+            hashes[plan.data] = opening_events(*inputs[plan.data], Settings(), 0)[0].data
         then, now = (flatten(s.model_dump(mode="json")) for s in (folder.started.settings, plan.settings))
         faults = [f"{k} = {then.get(k)}, not {now.get(k)}" for k in then | now if then.get(k) != now.get(k)]
         faults += ["other data"] * (folder.started.data != hashes[plan.data])

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from recloop import launch
+from recloop.broker import place_again
 from recloop.studies.design import PlannedRun
 from recloop.studies.first_model import first_model
 from recloop.studies.inputs import Input
@@ -34,8 +35,10 @@ def share_done(run: PlannedRun, study: Path) -> float:
 class Running:
     """Starts each run's folder here, where the data is, and has a worker carry it on."""
 
-    def __init__(self, study: Path, inputs: Mapping[DataSettings, Input], jobs: int, quiet: bool) -> None:
-        self._study, self._inputs, self._jobs = study, inputs, jobs
+    def __init__(
+        self, study: Path, inputs: Mapping[DataSettings, Input], jobs: int, broker: str | None, quiet: bool
+    ) -> None:
+        self._study, self._inputs, self._jobs, self._broker = study, inputs, jobs, broker
         self._idle: list[Worker] = []
         self._busy: dict[Future[str | None], tuple[PlannedRun, Worker]] = {}
         self._outcomes: dict[str, str | None] = {}
@@ -87,17 +90,18 @@ class Running:
     def _start(self, run: PlannedRun) -> None:
         path = run_path(self._study, run.name)
         try:
+            kafka = place_again(path, self._broker or "none", None, None)
             with FolderWriter(path) as writer:
                 if not holds_run(path):
                     writer.claim()
-                    launch.begin(*self._inputs[run.plan.data], run.plan, writer)
+                    launch.begin(*self._inputs[run.plan.data], run.plan, writer, kafka)
                 elif RunFolder(path).goal < run.plan.rounds:
                     writer.add_goal(Goal(number=run.plan.rounds))
         except RecloopError as error:
             self._record(run, str(error))
             return
         worker = self._idle.pop() if self._idle else Worker(max(1, loky.cpu_count() // self._jobs))
-        self._busy[worker.finish(path, self._study)] = run, worker
+        self._busy[worker.submit(path, self._study, kafka)] = run, worker
 
     def _collect(self, future: Future[str | None]) -> None:
         run, worker = self._busy.pop(future)

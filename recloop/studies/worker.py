@@ -11,10 +11,14 @@ from pathlib import Path
 import loky
 
 from recloop import launch
+from recloop.broker import OnKafka
 from recloop.progress import RunProgress
-from recloop.studies.first_model import SharedCheckpoints
+from recloop.studies.first_model import SharedCheckpoints, first_model
 from recloop_analytics.metrics import cache_metrics
+from recloop_recommenders.registry import build_recommender
 from recloop_schemas.errors import RecloopError
+from recloop_services.nights import Nights
+from recloop_services.state import RunState
 from recloop_streams.folder import RunFolder
 from recloop_streams.writer import FolderWriter
 
@@ -28,9 +32,9 @@ class Worker:
             1, initializer=_attach, initargs=(os.getpid(),), env=environment
         )
 
-    def finish(self, run: Path, study: Path) -> Future[str | None]:
-        """Gives why the run failed, or None. It raises if the process dies, which ends this worker."""
-        future: Future[str | None] = self._process.submit(_finish, run, study)
+    def submit(self, run: Path, study: Path, kafka: OnKafka | None) -> Future[str | None]:
+        """`finish` in the process. The future raises if the process dies, which ends this worker."""
+        future: Future[str | None] = self._process.submit(finish, run, study, kafka)
         return future
 
     def close(self) -> None:
@@ -49,10 +53,18 @@ def _attach(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _finish(run: Path, study: Path) -> str | None:
+def finish(run: Path, study: Path, kafka: OnKafka | None) -> str | None:
+    """Take a run of the study to its goal. Gives why it failed, or None."""
     try:
         with FolderWriter(run) as writer:
-            folder = launch.finish(writer, RunProgress(quiet=True), SharedCheckpoints(RunFolder(run), study))
+            folder = RunFolder(run)
+            checkpoints, settings = SharedCheckpoints(folder, study), folder.started.settings
+            if kafka and first_model(settings) and not folder.closed():
+                # The services cannot reach the study's models, but are sent those in the run's folder.
+                Nights(
+                    build_recommender(settings), RunState(folder.started, folder.dataset), checkpoints
+                ).reach(0)
+            launch.finish(writer, RunProgress(quiet=True), checkpoints, kafka)
             cache_metrics(folder, "listen_metrics")
     except Exception as error:
         return str(error) if isinstance(error, RecloopError) else f"{type(error).__name__}: {error}"

@@ -71,19 +71,18 @@ def pens(arms: Sequence[str], baselines: Mapping[str, str]) -> dict[str, dict[st
     families: dict[str, list[str]] = {}
     for arm in arms:
         families.setdefault(baselines.get(arm, arm), []).append(arm)
-    if 1 < len(families) <= len(_COLOURS) and max(map(len, families.values())) <= len(_DASHES):
-        places = {arm: (c, d) for c, family in enumerate(families.values()) for d, arm in enumerate(family)}
-    else:
-        places = {arm: (n % len(_COLOURS), n // len(_COLOURS)) for n, arm in enumerate(arms)}
-    return {
-        arm: {
-            "color": _COLOURS[colour],
-            "linestyle": _DASHES[dash % len(_DASHES)],
-            "marker": _MARKERS[
-                (dash if len(families) < len(arms) and len(families) > 1 else colour + dash) % len(_MARKERS)
-            ],
+    if 1 < len(families) <= len(_COLOURS) and 1 < max(map(len, families.values())) <= len(_DASHES):
+        return {
+            arm: _pen(c, d, d) for c, family in enumerate(families.values()) for d, arm in enumerate(family)
         }
-        for arm, (colour, dash) in places.items()
+    return {arm: _pen(number, number // len(_COLOURS), number) for number, arm in enumerate(arms)}
+
+
+def _pen(colour: int, dash: int, marker: int) -> dict[str, Any]:
+    return {
+        "color": _COLOURS[colour % len(_COLOURS)],
+        "linestyle": _DASHES[dash % len(_DASHES)],
+        "marker": _MARKERS[marker % len(_MARKERS)],
     }
 
 
@@ -95,7 +94,7 @@ def label(name: str, width: int = 44) -> str:
 def panels(count: int, columns: int, height: float, keys: int = 0) -> tuple[Figure, list[Axes]]:
     """A figure of `count` panels, each `height` inches tall, with room for a legend of `keys` entries."""
     rows = -(-count // columns)
-    figure = Figure(figsize=(WIDTH, rows * height + 0.3 + 0.11 * keys))
+    figure = Figure(figsize=(WIDTH, rows * height + 0.3 + 0.09 * keys))
     return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
 
 
@@ -103,7 +102,8 @@ def legend(figure: Figure, keys: Mapping[str, Mapping[str, Any]]) -> None:
     labels = [label(name) for name in keys]
     longest = max(len(line) for text in labels for line in text.splitlines() or [""])
     handles = [Line2D([], [], **pen) for pen in keys.values()]
-    columns = min(len(keys), 6, 120 // (longest + 9))
+    most, colours = min(len(keys), 6, 120 // (longest + 9)), len({pen["color"] for pen in keys.values()})
+    columns = colours if colours <= most else most  # A column for each colour, where that fits.
     figure.legend(handles, labels, loc="outside lower center", ncols=columns, handlelength=3.2)
 
 

@@ -43,12 +43,13 @@ def write_report(collection: Collection, out: Path) -> Path:
     first = tables.Standings.at(collection.arms, lambda _: 0)
     last = tables.Standings.at(collection.arms, lambda arm: arm.last)
     comparison, pictures = collection.comparison(), _pictures(collection, shifts)
+    heading = "Synthetic data" if collection.synthetic else ""
     beside: dict[str, bytes | None] = {
-        "tables/first-iteration.tex": _text("latex", first.written()),
-        "tables/last-iteration.tex": _text("latex", last.written()),
-        "tables/summary.csv": _text("csv", summarise(collection.arms)),
-        "tables/comparison.csv": _text("csv", comparison),
-        "tables/comparison.tex": _text("latex", comparison),
+        "tables/first-iteration.tex": _text("latex", first.written(heading)),
+        "tables/last-iteration.tex": _text("latex", last.written(heading)),
+        "tables/summary.csv": _text("csv", _marked(summarise(collection.arms), collection)),
+        "tables/comparison.csv": _text("csv", _marked(comparison, collection)),
+        "tables/comparison.tex": _text("latex", _marked(comparison, collection)),
     }
     for name, drawn in pictures.items():
         beside[f"figures/{name}.svg"] = drawn.svg.encode() if drawn else None
@@ -68,7 +69,6 @@ def write_report(collection: Collection, out: Path) -> Path:
 
 
 def _pictures(collection: Collection, shifts: list[Shift]) -> dict[str, Picture | None]:
-    synthetic = any(reading.synthetic for reading, _ in tables.readings(collection))
     with house_style():
         draw = Figures(collection.arms, pens(list(collection.by_arm()), collection.baselines))
         figures = {
@@ -80,7 +80,10 @@ def _pictures(collection: Collection, shifts: list[Shift]) -> dict[str, Picture 
                 ("listen_gini", "listen_coverage", "listen_popularity", "session_length")
             ),
         }
-        return {name: figure and picture(figure, synthetic) for name, figure in figures.items()}
+        return {
+            name: picture(figure, collection.synthetic) if figure else None
+            for name, figure in figures.items()
+        }
 
 
 def _page(
@@ -114,6 +117,11 @@ def _page(
         version=version("recloop"),
         **parts,
     )
+
+
+def _marked(table: pa.Table, collection: Collection) -> pa.Table:
+    """A table can travel without its page, so it says itself if it is of synthetic data."""
+    return table.append_column("data", pa.repeat("synthetic", len(table))) if collection.synthetic else table
 
 
 def _text(text_format: str, table: pa.Table) -> bytes | None:

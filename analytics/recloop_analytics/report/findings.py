@@ -61,14 +61,13 @@ def verdicts(rows: Sequence[Mapping[str, Any]]) -> str:
 
 def cautions(collection: Collection) -> list[str]:
     """What a reader must know before trusting the page."""
-    found, arms = [], collection.arms
-    if unfinished := [run for run in collection.runs if not run.finished]:
-        if not collection.is_study:
-            found += [
-                f"{run.name} is unfinished: {run.snapshot.rounds} of {run.goal} rounds." for run in unfinished
-            ]
-    if collection.is_study and (left_out := len(unfinished) + len(collection.unstarted)):
-        total = len(collection.runs) + len(collection.unstarted)
+    arms, total = collection.arms, len(collection.runs) + len(collection.unstarted)
+    found = [
+        f"{run.name} is unfinished: {run.snapshot.rounds} of {run.goal} rounds."
+        for run in collection.runs
+        if not run.finished and not collection.is_study
+    ]
+    if collection.is_study and (left_out := total - len(collection.counted)):
         found.append(f"Left out, as unfinished or failed: {left_out} of the study's {total} runs.")
     if len({arm.population for arm in arms}) > 1:
         found.append(

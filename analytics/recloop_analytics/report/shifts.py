@@ -23,12 +23,14 @@ where iteration in (0, {last})
 group by all
 """
 _TRACKS = """
-select coalesce(title, item_id) as name, coalesce(artist_name, artist_id) as artist, item_id as id, *
+select
+    coalesce(title, 'track ' || item_id) as name, coalesce(artist_name, 'artist ' || artist_id) as artist,
+    item_id as id, plays, before, after
 from change
 """
 _ARTISTS = """
 select
-    coalesce(min(artist_name), artist_id) as name, null as artist, artist_id as id,
+    coalesce(min(artist_name), 'artist ' || artist_id) as name, null as artist, artist_id as id,
     sum(plays)::bigint as plays, sum(before)::bigint as before, sum(after)::bigint as after
 from change
 where artist_id is not null

@@ -32,25 +32,33 @@ class Standings(NamedTuple):
             metrics, {arm.name: [_cell(arm, name, iteration(arm)) for name in metrics] for arm in arms}
         )
 
-    def written(self) -> pa.Table:
+    def written(self, heading: str) -> pa.Table:
         """As on the page, for LaTeX."""
         columns = {
             MEASURES[metric].label: [" ± ".join(filter(None, row[number])) for row in self.rows.values()]
             for number, metric in enumerate(self.metrics)
         }
-        return pa.table({"": list(self.rows), **columns})
+        return pa.table({heading: list(self.rows), **columns})
 
 
 def settings_rows(collection: Collection) -> tuple[dict[str, list[str]], dict[str, str]]:
-    """The settings that differ, with a value for each arm, and those that are the same wherever they apply."""
-    arms = collection.by_arm().values()
-    seeds = [", ".join(str(run.settings["seed"]) for run in runs) for runs in arms]
-    names = dict.fromkeys(name for runs in arms for name in runs[0].settings)
-    rows = {name: [_written(runs[0].settings.get(name, "")) for runs in arms] for name in names} | {
-        "seed": seeds
-    }
-    differing = {name: values for name, values in rows.items() if len(set(values) - {""}) > 1}
-    return differing, {name: max(values) for name, values in rows.items() if name not in differing}
+    """The settings that differ, with a value for each arm, and those that are one wherever they apply."""
+    arms = [
+        runs[0].settings | {"seed": ", ".join(str(run.settings["seed"]) for run in runs)}
+        for runs in collection.by_arm().values()
+    ]
+    differing, shared = {}, {}
+    names = dict.fromkeys(name for arm in arms for name in arm)
+    parts = list(dict.fromkeys(name.partition(".")[0] for name in names))
+    for name in sorted(names, key=lambda name: parts.index(name.partition(".")[0])):
+        having = [arm for arm in arms if name in arm]
+        if len({arm[name] for arm in having}) > 1:
+            differing[name] = [_written(arm.get(name, "")) for arm in arms]
+        else:
+            owners = dict.fromkeys(str(arm.get(name.partition(".")[0])) for arm in having)
+            note = f" ({', '.join(owners)})" if len(having) < len(arms) else ""
+            shared[name] = _written(having[0][name]) + note
+    return differing, shared
 
 
 def readings(collection: Collection) -> list[tuple[Reading, list[str]]]:

@@ -4,7 +4,9 @@
 create view item_exposure as
 select iteration, item, sum(playlists)::bigint as playlists
 from (
-    select iteration, item, playlists from probe_counts(null) where iteration < $iterations
+    select iteration, item, count(*) as playlists
+    from (select number as iteration, unnest(playlist) as item from log_probes where number < $iterations)
+    group by all
     union all
     select iteration, item, 0 from iterations cross join log_items
 )

@@ -11,7 +11,7 @@ create macro gini(counts, size) as
 create macro shannon(counts) as
 ln(list_sum(counts)) - list_sum(list_transform(list_sort(counts), lambda x: x * ln(x))) / list_sum(counts);
 
--- A fraction in fixed point, so that fractions can be added as integers.
-create macro as_fixed(numerator, denominator) as (numerator::hugeint << 62) // denominator;
+-- 1/n in fixed point, so that fractions can be added as integers.
+create macro one_in(n) as (1::bigint << 62) // greatest(n, 1);
 
 create macro from_fixed(total) as total / (1::hugeint << 62);

@@ -8,15 +8,21 @@ create macro probe_playlists(length) as table
 select number as iteration, seed, case when length is null then playlist else playlist[:length] end as playlist
 from log_probes;
 
--- `weight` adds up the item's share of each playlist that holds it.
+-- `weight` adds up the item's share of each playlist that holds it. The remainder changes no key: it shows
+-- DuckDB their range, so that it can count in an array and not a hash table.
 create macro probe_counts(length) as table
-select iteration, item, sum(playlists)::bigint as playlists, sum(as_fixed(playlists, filled)) as weight
+select key::bigint // $catalogue_size as iteration, key::bigint % $catalogue_size as item, playlists, weight
 from (
-    select iteration, item, filled, count(*) as playlists
-    from (select iteration, len(playlist) as filled, unnest(playlist) as item from probe_playlists(length))
-    group by all
-)
-group by all;
+    select
+        (start + item)::ubigint % ($catalogue_size * ($iterations + 1))::ubigint as key,
+        count(*) as playlists,
+        sum(weight) as weight
+    from (
+        select iteration * $catalogue_size as start, one_in(len(playlist)) as weight, unnest(playlist) as item
+        from probe_playlists(length)
+    )
+    group by key
+);
 
 create macro probe_metrics(length) as table
 with
@@ -44,15 +50,10 @@ with
         group by iteration
     ),
     by_seed as (
-        select iteration, sum(as_fixed(seeds, size)) as answered,
-            sum(as_fixed(seeds * plays, size)) as seed_plays
+        select iteration, sum(weight) as answered, sum(weight::hugeint * plays) as seed_plays
         from (
-            select iteration, item, size, count(*) as seeds
-            from (
-                select iteration, len(seed) as size, unnest(seed) as item
-                from probe_playlists(length) where len(playlist) > 0
-            )
-            group by all
+            select iteration, one_in(len(seed)) as weight, unnest(seed) as item
+            from probe_playlists(length) where len(playlist) > 0
         )
         join catalogue using (item)
         group by iteration
@@ -95,7 +96,7 @@ with
 select
     iteration,
     sum(hits) / (count(*) * $accuracy_length) as precision,
-    from_fixed(sum(as_fixed(hits, relevant))) / count(*) as recall,
+    from_fixed(sum(hits * one_in(relevant))) / count(*) as recall,
     coalesce(2 * precision * recall / nullif(precision + recall, 0), 0) as f1
 from scores
 group by iteration;

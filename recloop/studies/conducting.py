@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from recloop.analysis import report, sql
+from recloop.broker import place
 from recloop.configure import PathLike, given
 from recloop.progress import RunProgress
 from recloop.studies.budget import budget, size
@@ -49,6 +50,7 @@ def study(
     seeds: int | Sequence[int] | None = None,
     settings: Mapping[str, Any] | None = None,
     jobs: int | None = None,
+    broker: str | None = None,
     quiet: bool = False,
 ) -> "pd.DataFrame":
     """Run or carry on the study in `file`, write its report under `out`, and return its `comparison`.
@@ -56,7 +58,7 @@ def study(
     `settings` are the overrides of `--set`. If a run fails the rest still run, and `RecloopError` follows.
     """
     study_file = StudyFile(Path(file), {**(settings or {}), **given(rounds=rounds)}, seeds)
-    conduct(study_file, Path(out), data, test, jobs=jobs, quiet=quiet).check()
+    conduct(study_file, Path(out), data, test, jobs=jobs, broker=broker, quiet=quiet).check()
     return sql(out, "from comparison")
 
 
@@ -67,6 +69,7 @@ def conduct(
     test: "Source | None",
     *,
     jobs: int | None = None,
+    broker: str | None = None,
     quiet: bool = False,
     dry_run: bool = False,
 ) -> Outcome:
@@ -78,6 +81,9 @@ def conduct(
         and (not out.is_dir() or any(p.suffix != ".tmp" for p in out.iterdir()))
     ):
         raise InputError(f"{out} holds other files; choose a new or empty folder")
+    if kafka := place(out, broker, None):
+        kafka.check(planned.runs[0].plan.settings)
+        jobs = jobs or 1  # One run's services are five processes already.
     inputs = read_inputs(file, planned.runs, data, test)
     check_same(planned.runs, inputs, out)
     for _, reading in inputs.values():
@@ -86,9 +92,7 @@ def conduct(
     left = {run.name: 1 - share_done(run, out) for run in planned.runs}
     due = [run for run in planned.runs if left[run.name] > 0]
     arms, seeds = len({run.arm for run in planned.runs}), len(file.heading.seeds)
-    say(
-        f"{count(arms, 'arm')} with {count(seeds, 'seed')}: {count(len(left), 'run')}, {len(due):,} still to do"
-    )
+    say(f"{count(arms, 'arm')} with {count(seeds, 'seed')}: {count(len(left), 'run')}, {len(due):,} to do")
     if due:
         cost = budget(left, due, inputs, jobs)
         say(str(cost))
@@ -101,7 +105,7 @@ def conduct(
     with FolderWriter(out):  # Its lock keeps a second study out.
         with whole_file(out / MANIFEST) as manifest:
             manifest.write(as_json(planned.manifest))
-        failures = Running(out.absolute(), inputs, cost.jobs, quiet).run(due) if due else {}
+        failures = Running(out.absolute(), inputs, cost.jobs, broker, quiet).run(due) if due else {}
         return Outcome(
             report(out) if any(share_done(run, out) >= 1 for run in planned.runs) else None, failures
         )
