@@ -23,7 +23,7 @@ _NEURAL: dict[str, Values] = {
     "epochs": (2, 20),
 }
 _GRU4REC = _NEURAL | {"learning_rate": (0.01, 0.3), "momentum": (0.0, 0.6)}
-_ATTENTION = _NEURAL | {"learning_rate": (0.0003, 0.03), "units": (32, 192)}
+_ATTENTION = _NEURAL | {"learning_rate": (0.0005, 0.01), "embedding_rate": (0.01, 0.5), "units": (32, 192)}
 BUILT_IN: dict[str, dict[str, Values]] = {
     "sknn": {"k": (10, 2000), "m": (100, 10_000), "similarity": ["jaccard", "cosine"]},
     "cagh": {"own_artist": [True, False]},

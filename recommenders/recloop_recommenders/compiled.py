@@ -27,11 +27,6 @@ def inline_kernel(function: F) -> F:
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")(function))
 
 
-def lanes(rows: int) -> int:
-    """How many threads to deal `rows` out to. Each has scratch space of its own, so few rows get one."""
-    return max(1, min(int(numba.get_num_threads()), rows // 16))
-
-
 @cache
 def _helpers() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(1, THREADS - 1), "kernel")

@@ -94,6 +94,10 @@ class Gru4RecSettings(NeuralSettings):
 class AttentionSettings(NeuralSettings):
     """What NARM and SASRec have in common."""
 
+    learning_rate: Rate = 0.003
+    """Adam's step size, for all but the item embeddings. It falls to 0 in the second half of each training."""
+    embedding_rate: Rate = 0.03
+    """Adagrad's step size, for the item embeddings."""
     context: Context = 50
     """Latest items of a query that the model reads. Training cuts longer sessions into pieces this long."""
     softmax: Literal["sampled", "full"] = "sampled"

@@ -40,7 +40,7 @@ def test_a_step_reads_no_value_and_has_no_shape_that_depends_on_one(variant):
     network, random, meta = build(variant).network, np.random.default_rng(0), torch.device("meta")
     weights, sessions = Weights(network, ITEMS, random, meta), walks(20)
     trainer, batch = Trainer(network, weights, sessions, random), next(network.batches(sessions, 8, random))
-    arrays = [*batch, np.zeros(5, np.int32), np.zeros(batch.inputs.size, np.int64), np.float32(0.1)]
+    arrays = [*batch, np.zeros(5, np.int32), np.zeros(batch.inputs.size, np.int64), np.float32([0.1, 0.1])]
     versions = [table.state._version for table in weights.tables.values()]
     trainer.step(*(torch.tensor(array, device=meta) for array in arrays))
     assert all(

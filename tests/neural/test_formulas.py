@@ -109,7 +109,7 @@ def step_gradients(weights, trainer, inputs, targets, carry, negatives):
         table.update = lambda rows, gradients, rate, total=total: total.index_add_(0, rows, gradients)
     trainer.loss.zero_()
     windows = torch.zeros(np.size(inputs), dtype=torch.int64)
-    trainer.step(integers(inputs), integers(targets), torch.tensor(carry), integers(negatives), windows, None)
+    trainer.step(integers(inputs), integers(targets), torch.tensor(carry), integers(negatives), windows, (0, 0))
     parts = found.pop("layers")[0].split([layer.numel() for layer in weights.layers.values()])
     return trainer.loss.clone(), found | dict(zip(weights.layers, parts, strict=True))
 

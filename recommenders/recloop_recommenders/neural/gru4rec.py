@@ -24,7 +24,7 @@ class Gru4Rec(Network[Gru4RecSettings]):
 
     def __init__(self, settings: Gru4RecSettings) -> None:
         super().__init__(settings)
-        self.optimiser = Optimiser(settings.learning_rate, settings.momentum)
+        self.item_optimiser = self.layer_optimiser = Optimiser(settings.learning_rate, settings.momentum)
         self.input_table = "items" if settings.shared_embedding else "inputs"
 
     def new_tables(self, items: int, random: np.random.Generator) -> dict[str, Floats]:

@@ -20,9 +20,10 @@ AttentionSettingsT = TypeVar("AttentionSettingsT", bound=AttentionSettings, cova
 
 
 class Network(ABC, Generic[SettingsT]):
-    """Formulas without weights. An item's score is its row of the table `items` dotted with `encode`'s vector."""
+    """Formulas without weights. A score is a row of the table `items` dotted with a vector from `encode`."""
 
-    optimiser: Optimiser
+    item_optimiser: Optimiser
+    layer_optimiser: Optimiser
     context: int | None = None
     """How many of a query's latest items are read."""
     input_table = "items"
@@ -55,13 +56,15 @@ class Network(ABC, Generic[SettingsT]):
 
 
 class AttentionNetwork(Network[AttentionSettingsT]):
-    """NARM and SASRec are trained alike: every prefix of a session in one pass, by softmax and Adam."""
+    """NARM and SASRec are trained alike: every prefix of a session in one pass, under a softmax."""
 
     square_decay = 0.999
 
     def __init__(self, settings: AttentionSettingsT) -> None:
         super().__init__(settings)
-        self.optimiser = Optimiser(settings.learning_rate, 0.9, self.square_decay)
+        # Adam would blow the faint push on a drawn negative up to a full step, which costs accuracy.
+        self.item_optimiser = Optimiser(settings.embedding_rate, momentum=0)
+        self.layer_optimiser = Optimiser(settings.learning_rate, 0.9, self.square_decay)
         self.context = settings.context
 
     def batches(self, sessions: Ragged, size: int, random: np.random.Generator) -> Iterator[Batch]:

@@ -5,7 +5,6 @@ close items. So vectors are computed in double precision and then rounded, and t
 only finds the contenders, which one fixed loop then scores again.
 """
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,8 +12,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from recloop_recommenders.compiled import kernel, lanes
-from recloop_recommenders.neural.devices import vector_kernel
+from recloop_recommenders.compiled import in_parallel, kernel
+from recloop_recommenders.neural.devices import computing, vector_kernel
 from recloop_recommenders.neural.dropout import no_dropout
 from recloop_recommenders.neural.network import Network
 from recloop_recommenders.neural.weights import Weights
@@ -55,13 +54,20 @@ class Scorer:
 
     def best(self, vectors: Tensor, ties: UInt64s, length: int) -> Int32s:
         playlists = np.full((len(vectors), length), EMPTY, np.int32)
-        if self._table.is_cpu:
-            fill, size = self.fill_on_host, QUERIES_PER_BLOCK
+        on_host = self._table.is_cpu
+        fill = self.fill_on_host if on_host else self.fill_on_device
+        size = QUERIES_PER_BLOCK if on_host else max(1, SCORES_PER_DEVICE_BLOCK // len(self._table))
+
+        def answer(span: slice) -> None:
+            with computing(threads=1):
+                for first in range(span.start, span.stop, size):
+                    rows = slice(first, min(first + size, span.stop))
+                    fill(vectors[rows], ties[rows], playlists[rows])
+
+        if on_host:
+            in_parallel(len(vectors), answer)
         else:
-            fill, size = self.fill_on_device, max(1, SCORES_PER_DEVICE_BLOCK // len(self._table))
-        blocks = [slice(first, first + size) for first in range(0, len(vectors), size)]
-        with ThreadPoolExecutor(lanes(len(vectors)) if self._table.is_cpu else 1) as pool:
-            list(pool.map(lambda rows: fill(vectors[rows], ties[rows], playlists[rows]), blocks))
+            answer(slice(0, len(vectors)))
         return playlists
 
     def fill_on_host(self, vectors: Tensor, ties: UInt64s, playlists: Int32s) -> None:

@@ -58,21 +58,21 @@ class Trainer:
     def run(self, epochs: int) -> Iterator[tuple[int, int]]:
         """Train, yielding after each step the epoch, from 0, and how many of its targets are done."""
         launch = launcher(self.step, self.loss.device)
+        optimisers = self._network.item_optimiser, self._network.layer_optimiser
         for epoch in range(epochs):
             self.loss.zero_()
             done = 0
             for batch in self._network.batches(self._sessions, self.batch_size, self._random):
                 self._weights.steps += 1
-                rate = self._network.optimiser.rate_at(
-                    self._weights.steps, (epoch + done / self.targets) / epochs
-                )
+                progress = (epoch + done / self.targets) / epochs
+                rates = [optimiser.rate_at(self._weights.steps, progress) for optimiser in optimisers]
                 windows = self._random.integers(WINDOWS, size=batch.inputs.size)
-                launch([*batch, next(self._negatives), windows, np.array(rate, np.float32)])
+                launch([*batch, next(self._negatives), windows, np.array(rates, np.float32)])
                 done += batch.inputs.size
                 yield epoch, done
 
     def step(
-        self, inputs: Tensor, targets: Tensor, carry: Tensor, negatives: Tensor, windows: Tensor, rate: Tensor
+        self, inputs: Tensor, targets: Tensor, carry: Tensor, negatives: Tensor, windows: Tensor, rates: Tensor
     ) -> None:
         """One update. It reads no value back from the device, so that a CUDA graph can record it."""
         network, tables = self._network, self._weights.tables
@@ -94,7 +94,9 @@ class Trainer:
         )
 
         self.loss += scored.loss
-        tables["layers"].update(self._only_row, torch.cat([part.flatten() for part in to_layers])[None], rate)
+        rate, layer_rate = rates
+        to_row = torch.cat([part.flatten() for part in to_layers])[None]
+        tables["layers"].update(self._only_row, to_row, layer_rate)
         if network.input_table == "items":
             tables["items"].update(torch.cat([rows, scored.rows]), torch.cat([to_inputs, scored.items]), rate)
         else:

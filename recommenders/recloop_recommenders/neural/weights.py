@@ -22,7 +22,8 @@ class Weights:
         row = np.concatenate([layer.ravel() for layer in layers.values()])[None]
         self.tables = {}
         for name, values in (network.new_tables(items, random) | {"layers": row}).items():
-            self.tables[name] = Table(*values.shape, network.optimiser, device)
+            optimiser = network.layer_optimiser if name == "layers" else network.item_optimiser
+            self.tables[name] = Table(*values.shape, optimiser, device)
             self.tables[name].weights.copy_(torch.from_numpy(values))
         parts = self.tables["layers"].weights[0].split([layer.size for layer in layers.values()])
         self.layers = {name: part.view(layers[name].shape) for name, part in zip(layers, parts, strict=True)}
