@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 9092
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench broker
+.PHONY: install demo test lint bench broker schemas test-docker
 
 # Made again whenever the dependencies change.
 .venv/installed: pyproject.toml
@@ -29,3 +29,9 @@ bench: install
 
 broker:
 	@exec $(PYTHON) tools/broker.py --port $(PORT)
+
+schemas: install
+	$(BIN)/python tools/event_schemas.py
+
+test-docker: install
+	$(BIN)/pytest tests/kafka/compose_checks.py tests/kafka/test_faults.py $(ARGS)
