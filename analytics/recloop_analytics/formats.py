@@ -111,7 +111,7 @@ def _is_number(field: pa.Field) -> bool:
 
 def _short(value: Any) -> str:
     if isinstance(value, float):
-        return f"{value:.2e}" if 0 < abs(value) < 0.001 else f"{value:.4f}"
+        return f"{value:.2e}" if 0 < abs(value) < 0.0001 else f"{value:.4f}"
     return "" if value is None else printable(str(value))
 
 

@@ -21,6 +21,10 @@ def study(
     test: Test = None,
     rounds: Annotated[int | None, typer.Option(metavar="N", help="Rounds in every run.")] = None,
     seeds: Annotated[int | None, typer.Option(metavar="N", help="Use seeds 0 to N - 1.")] = None,
+    arms: Annotated[
+        list[str] | None,
+        typer.Option("--arms", "--arm", metavar="A,B", help="Only the arms with these names or grid values."),
+    ] = None,
     overrides: Set = None,
     jobs: Annotated[
         int | None,
@@ -42,8 +46,11 @@ def study(
 
     flags = merge(given(rounds=rounds, data=data_flags or None), assignments(overrides))
     study_file = StudyFile(file, flags, seeds)
+    only = [name.strip() for names in arms or () for name in names.split(",")]
     try:
-        outcome = conduct(study_file, out, data, test, jobs=jobs, broker=broker, quiet=quiet, dry_run=dry_run)
+        outcome = conduct(
+            study_file, out, data, test, arms=only, jobs=jobs, broker=broker, quiet=quiet, dry_run=dry_run
+        )
     except KeyboardInterrupt as interrupt:
         interrupt.add_note("Nothing is lost. The same command carries the study on.")
         raise

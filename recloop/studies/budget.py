@@ -20,7 +20,7 @@ from recloop_schemas.reading import DataSettings
 
 # Fitted to SKNN on #nowplaying and on synthetic logs, on one core of an AMD EPYC.
 SECONDS_PER_RUN, SECONDS_PER_SLOT, SECONDS_TO_START = 0.7, 0.2e-6, 5
-BYTES_PER_PROCESS, BYTES_PER_PLAY, BYTES_PER_ITEM = 0.6e9, 30, 500
+BYTES_PER_PROCESS, BYTES_PER_PLAY, BYTES_PER_ITEM = 0.6e9, 20, 500
 BYTES_FOR_TORCH = 0.6e9
 
 

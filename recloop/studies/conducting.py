@@ -48,6 +48,7 @@ def study(
     test: "Source | None" = None,
     rounds: int | None = None,
     seeds: int | Sequence[int] | None = None,
+    arms: Sequence[str] = (),
     settings: Mapping[str, Any] | None = None,
     jobs: int | None = None,
     broker: str | None = None,
@@ -58,7 +59,7 @@ def study(
     `settings` are the overrides of `--set`. If a run fails the rest still run, and `RecloopError` follows.
     """
     study_file = StudyFile(Path(file), {**(settings or {}), **given(rounds=rounds)}, seeds)
-    conduct(study_file, Path(out), data, test, jobs=jobs, broker=broker, quiet=quiet).check()
+    conduct(study_file, Path(out), data, test, arms=arms, jobs=jobs, broker=broker, quiet=quiet).check()
     return sql(out, "from comparison")
 
 
@@ -68,13 +69,14 @@ def conduct(
     data: "Source | None",
     test: "Source | None",
     *,
+    arms: Sequence[str] = (),
     jobs: int | None = None,
     broker: str | None = None,
     quiet: bool = False,
     dry_run: bool = False,
 ) -> Outcome:
     """Everything is checked before anything is written."""
-    planned, say = design(file), RunProgress(quiet=quiet).say
+    planned, say = design(file, [arms] if isinstance(arms, str) else arms), RunProgress(quiet=quiet).say
     if (
         out.exists()
         and not holds_study(out)
@@ -91,8 +93,9 @@ def conduct(
 
     left = {run.name: 1 - share_done(run, out) for run in planned.runs}
     due = [run for run in planned.runs if left[run.name] > 0]
-    arms, seeds = len({run.arm for run in planned.runs}), len(file.heading.seeds)
-    say(f"{count(arms, 'arm')} with {count(seeds, 'seed')}: {count(len(left), 'run')}, {len(due):,} to do")
+    seeds = len(file.heading.seeds)
+    shape = f"{count(len(left) // seeds, 'arm')} with {count(seeds, 'seed')}"
+    say(f"{shape}: {count(len(left), 'run')}, {len(due):,} to do")
     if due:
         cost = budget(left, due, inputs, jobs)
         say(str(cost))

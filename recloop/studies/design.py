@@ -5,7 +5,7 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple
@@ -40,12 +40,17 @@ class _Arm(NamedTuple):
         return ", ".join(_label(key, value) for key, value in self.place.items()) or "default"
 
 
-def design(file: StudyFile) -> Design:
-    """Every arm on every point of its grid, with every seed. A wrong setting is refused here."""
+def design(file: StudyFile, only: Sequence[str] = ()) -> Design:
+    """Every arm on every point of its grid, with every seed. A wrong setting is refused here.
+
+    `only` keeps just the arms that have one of these names or grid values.
+    """
     arms, heading = list(_arms(file)), file.heading
     if twice := [label for label, count in Counter(arm.label for arm in arms).items() if count > 1]:
         raise InputError(f"{file.path} has the arm '{twice[0]}' twice")
-    plans, folders = _plans(arms, file), _folders([arm.label for arm in arms])
+    chosen = _chosen(arms, only) if only else arms
+    plans, folders = _plans(chosen, file), _folders([arm.label for arm in arms])
+    baselines = _baselines(arms if heading.baseline else chosen, heading.baseline)
     runs = [
         PlannedRun(
             f"{folders[arm]}-seed{seed}",
@@ -60,7 +65,7 @@ def design(file: StudyFile) -> Design:
     manifest = Manifest(
         title=heading.title or file.path.stem,
         metrics=heading.metrics,
-        baselines=_baselines(arms, heading.baseline),
+        baselines={arm: baseline for arm, baseline in baselines.items() if {arm, baseline} <= set(plans)},
         runs=[
             ListedRun(
                 name=name, arm=arm, seed=settings.seed, rounds=rounds, data=data.model_dump(include=varied)
@@ -84,6 +89,13 @@ def _arms(file: StudyFile) -> Iterator[_Arm]:
             point = dict(zip(grid, values, strict=True))
             layers: list[Mapping[str, Any]] = [given(rounds=file.heading.rounds), file.settings, own, point]
             yield _Arm(({"arm": name} if name else {}) | point, layers)
+
+
+def _chosen(arms: list[_Arm], names: Sequence[str]) -> list[_Arm]:
+    known = dict.fromkeys(value for arm in arms for value in arm.place.values() if isinstance(value, str))
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"there is no arm '{unknown[0]}'; choose from {', '.join(known) or 'none'}")
+    return [arm for arm in arms if any(value in names for value in arm.place.values())]
 
 
 def _plans(arms: list[_Arm], file: StudyFile) -> dict[str, Plan]:

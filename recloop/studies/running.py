@@ -15,6 +15,7 @@ from recloop.studies.first_model import first_model
 from recloop.studies.inputs import Input
 from recloop.studies.worker import Worker
 from recloop_analytics.manifest import run_path
+from recloop_schemas.components import RemoteSettings
 from recloop_schemas.errors import RecloopError
 from recloop_schemas.events import Goal
 from recloop_schemas.reading import DataSettings
@@ -30,6 +31,15 @@ def share_done(run: PlannedRun, study: Path) -> float:
         return 0
     folder = RunFolder(path)
     return len(folder.closed()) / len(list(folder.schedule.steps(run.plan.rounds)))
+
+
+def holds_up(busy: PlannedRun, run: PlannedRun, study: Path) -> bool:
+    """A server follows one run at a time, and a first model is trained by one run for all."""
+    ours, theirs = run.plan.settings, busy.plan.settings
+    if isinstance(ours.algorithm, RemoteSettings):
+        return ours.algorithm.name == theirs.algorithm.name
+    model = first_model(ours)
+    return model is not None and model == first_model(theirs) and not share_done(busy, study)
 
 
 class Running:
@@ -80,12 +90,7 @@ class Running:
         return {name: fault for name, fault in self._outcomes.items() if fault}
 
     def _may_start(self, run: PlannedRun) -> bool:
-        """Not while another run is training the same first model."""
-        model = first_model(run.plan.settings)
-        return not model or not any(
-            first_model(other.plan.settings) == model and not share_done(other, self._study)
-            for other, _ in self._busy.values()
-        )
+        return not any(holds_up(other, run, self._study) for other, _ in self._busy.values())
 
     def _start(self, run: PlannedRun) -> None:
         path = run_path(self._study, run.name)

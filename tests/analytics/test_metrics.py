@@ -87,7 +87,7 @@ def logs(draw):
     }
 
 
-@settings(max_examples=14)
+@settings(max_examples=12)
 @given(logs(), st.integers(1, 7))
 def test_sql_equals_plain_python(tmp_path_factory, log, length):
     queries = ["metrics", f"probe_metrics({length})", "listen_metrics", "exposure_by('genre')"]

@@ -76,5 +76,4 @@ def test_of_1000_comparisons_with_no_true_difference_3_to_7_percent_are_called_d
         return called / 1000
 
     shares = [share_called_different(5, ["gini"]), share_called_different(3, ["gini", "popularity", "f1"])]
-    print(shares)
-    assert all(0.03 <= share <= 0.07 for share in shares)
+    assert all(0.03 <= share <= 0.07 for share in shares), shares

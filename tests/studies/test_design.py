@@ -6,6 +6,7 @@ from recloop import InputError
 from recloop.configure import assignments
 from recloop.studies.design import design
 from recloop.studies.file import StudyFile
+from recloop.studies.running import holds_up
 
 ARMS = """
 seeds = [7, 3]
@@ -25,9 +26,9 @@ rounds = 0
 
 @pytest.fixture
 def planned(tmp_path):
-    def plan(text, *overrides):
+    def plan(text, *overrides, only=()):
         (tmp_path / "study.toml").write_text(text)
-        return design(StudyFile(tmp_path / "study.toml", assignments(overrides)))
+        return design(StudyFile(tmp_path / "study.toml", assignments(overrides)), only)
 
     return plan
 
@@ -140,3 +141,22 @@ def test_a_mistake_is_named(planned, text, message):
 def test_an_override_may_not_undo_the_grid(planned):
     with pytest.raises(InputError, match="would be the same"):
         planned(ARMS, "rerank=none")
+
+
+def test_only_some_arms(planned):
+    some = planned('baseline = "none"' + ARMS, "algorithm.steps=2", only=["rules"])
+    assert {run.arm for run in some.runs} == {"rules, no reranker", "rules, exposure"}
+    assert some.manifest.baselines == {"rules, exposure": "rules, no reranker"}
+    assert planned('baseline = "none"' + ARMS, only=["exposure"]).manifest.baselines == {}
+    with pytest.raises(InputError, match=r"no arm 'narm'; choose from k=0\.5, none, exposure, rules"):
+        planned(ARMS, only=["narm"])
+
+
+def test_which_runs_wait_for_each_other(planned, tmp_path):
+    grid = '[grid]\nalgorithm = ["sknn", "narm", "http://127.0.0.1:1"]\nrerank = ["none", "exposure"]'
+    runs = planned("seeds = 2\n" + grid).runs
+    held = [
+        [n for n, run in enumerate(runs) if n != busy and holds_up(runs[busy], run, tmp_path)]
+        for busy in (0, 2, 4)
+    ]
+    assert held == [[], [3], [5, 10, 11]]

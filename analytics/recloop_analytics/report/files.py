@@ -23,6 +23,9 @@ from recloop_schemas.errors import InputError
 from recloop_schemas.text import printable
 from recloop_streams.files import whole_file
 
+DETAILED_ARMS = 24
+"""The most arms that get a Lorenz curve, winners and losers."""
+
 _SIGNATURE = b'<meta name="generator" content="recloop'
 
 
@@ -39,7 +42,7 @@ def write_report(collection: Collection, out: Path) -> Path:
             f"nothing to report yet: no {'run' if collection.is_study else 'iteration'} has finished"
         )
 
-    shifts = [shift_of(runs[0]) for runs in collection.by_arm().values()]
+    shifts = [shift_of(runs[0]) for runs in list(collection.by_arm().values())[:DETAILED_ARMS]]
     first = tables.Standings.at(collection.arms, lambda _: 0)
     last = tables.Standings.at(collection.arms, lambda arm: arm.last)
     comparison, pictures = collection.comparison(), _pictures(collection, shifts)
