@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Final
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -37,10 +38,10 @@ class Dialect:
         end = re.escape(self.delimiter) + "\n"
         return re.compile(f'( *"(?:[^"]++|"")*+" *(?=[{end}])|[^{end}]*)([{end}])')
 
-    def split(self, text: str, start: int = 0) -> tuple[list[str], int]:
-        """The cells of the row at `start`, quotes and all, and where the next row starts."""
+    def split(self, text: str, start: int = 0, most: int | None = None) -> tuple[list[str], int]:
+        """The cells of the row at `start`, quotes and all, and where they end."""
         cells = []
-        for match in self._cell.finditer(text, start):
+        for match in islice(self._cell.finditer(text, start), most):
             cells.append(match[1])
             if match[2] == "\n":
                 break
@@ -125,8 +126,8 @@ def _parse_block(text: bytes, lines: int, dialect: Dialect, wanted: list[int]) -
     ]
     if quotes and not strict:
         columns = [dialect.unquote(cells) for cells in columns]
-    blank = sum(pc.binary_length(cells).to_numpy() for cells in columns) == 0
-    return columns if len(table) == lines and not blank.any() else None
+    filled = np.any([pc.binary_length(cells).to_numpy() for cells in columns], axis=0)
+    return columns if len(table) == lines and filled.all() else None
 
 
 def _parse_lines(
@@ -154,16 +155,14 @@ def _parse_lines(
 
 def _quoted_row(text: str, start: int, plain: list[str], dialect: Dialect) -> tuple[list[str], int]:
     """`plain` is the first line cut at every delimiter."""
-    cells, end = dialect.split(text, start)
+    cells, end = dialect.split(text, start, most=len(plain) + dialect.width)
     first, *others = text[start : end - 1].split("\n")
-    own = (
-        plain if dialect.delimiter == "\t" and len(plain) == dialect.width else dialect.split(first + "\n")[0]
-    )
+    if dialect.delimiter == "\t" and len(plain) == dialect.width:
+        own = plain
+    else:
+        own = dialect.split(first + "\n")[0] if others else cells
+    sound = others and text[end - 1] == "\n" and dialect.fits(cells)
     # Two stray quotes, as in "Heroes and 12", must not swallow the rows from one to the other.
-    if (
-        others
-        and dialect.fits(cells)
-        and not (dialect.fits(own) and dialect.fits(dialect.split(others[-1] + "\n")[0]))
-    ):
+    if sound and not (dialect.fits(own) and dialect.fits(dialect.split(others[-1] + "\n")[0])):
         return cells, end
     return own, start + len(first) + 1

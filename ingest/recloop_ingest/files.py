@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, Any, Final
 
 from recloop_ingest.limits import check_size
@@ -34,9 +34,9 @@ class File:
     named: bool  # by the user, and not just found in a folder or an archive
 
     @property
-    def plain_name(self) -> PurePosixPath:
+    def plain_name(self) -> str:
         """In lower case and without the packer's suffix."""
-        return PurePosixPath(re.sub(r"\.(gz|bz2|xz)$", "", self.name.lower()))
+        return re.sub(r"\.(gz|bz2|xz)$", "", self.name.lower())
 
     @contextmanager
     def open(self) -> Iterator["Stream"]:
@@ -89,7 +89,7 @@ def files_at(path: Path) -> list[File]:
 
 def _unzip(path: Path, name: str, named: bool) -> list[File]:
     name = name.encode(errors="replace").decode()
-    whole = File(name, partial(path.open, "rb"), named)
+    whole = File(name, lambda: path.open("rb"), named)
     with _reading(name), path.open("rb") as file:
         check_size(name, path.stat().st_size, path.stat().st_size)
         if not _peek(file).startswith((b"PK\x03\x04", b"PK\x05\x06")):

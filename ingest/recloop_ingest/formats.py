@@ -42,6 +42,8 @@ def _text_table(stream: Stream, settings: DataSettings) -> Table:
         if any(chunk.strip() for chunk in chunks):
             raise InputError(f"{name} has no table in its first {SAMPLE_ROWS} lines")
         raise EmptyError(name)
+    if re.match(rb"[^\n]{0,99}[\0-\x08]", first):
+        raise NotALogError(f"{name} is not CSV, TSV, JSON, Parquet or a workbook")
     if re.match(rb"\s*\[\s*[{\]]", first):
         return json_array_table(name, chunks)
     blocks = whole_lines(chunks, name)

@@ -1,6 +1,7 @@
 """What makes an item, and what is known of it from the log and from an item table."""
 
 from collections.abc import Mapping
+from typing import Final
 
 import numpy as np
 import pyarrow as pa
@@ -16,10 +17,10 @@ from recloop_schemas.dataset import CATALOGUE_LAYOUT
 from recloop_schemas.errors import InputError
 from recloop_schemas.reading import DataSettings
 
-_COLUMNS = {"artist": "artist_id", "title": "title", "artist_name": "artist_name"}
+_COLUMNS: Final = {"artist": "artist_id", "title": "title", "artist_name": "artist_name"}
 
 
-def identify(rows: Int32s, cells: Mapping[str, pa.Array]) -> tuple[Int32s, pa.Table]:
+def identify_items(rows: Int32s, cells: Mapping[str, pa.Array]) -> tuple[Int32s, pa.Table]:
     """Each play's item, `EMPTY` if it has none, and the items in `CATALOGUE_LAYOUT`.
 
     `cells` hold the distinct ways in which items were written, by role, and `rows` point into them.
@@ -33,9 +34,8 @@ def identify(rows: Int32s, cells: Mapping[str, pa.Array]) -> tuple[Int32s, pa.Ta
     ways = pa.table({"number": numbers, "rarity": -np.bincount(rows, minlength=len(numbers)), **cells})
     best_first = pc.sort_indices(ways, [(name, "ascending") for name in ways.column_names]).to_numpy()
     for role, column in _COLUMNS.items():
-        usable = best_first[
-            (cells[role].is_valid().to_numpy(zero_copy_only=False) & (numbers != EMPTY))[best_first]
-        ]
+        known = cells[role].is_valid().to_numpy(zero_copy_only=False) & (numbers != EMPTY)
+        usable = best_first[known[best_first]]
         best = usable[np.flatnonzero(np.diff(numbers[usable], prepend=EMPTY))]
         chosen = np.full(len(ids), EMPTY)
         chosen[numbers[best]] = best
@@ -54,7 +54,8 @@ def describe(
         if batch.faults:
             place, fault = batch.faults[0]
             drops.bad_rows(len(batch.faults), table.place(place), fault)
-        parts += [[clean(cells.cast(pa.large_string())) for cells in batch.columns]] if batch.places else []
+        if batch.places:
+            parts.append([clean(cells.cast(pa.large_string())) for cells in batch.columns])
     if not parts:
         raise InputError(f"the item table {table.name} has no rows")
     whole = [pa.concat_arrays(column) for column in zip(*parts, strict=True)]

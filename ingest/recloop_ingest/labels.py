@@ -1,5 +1,6 @@
 """Number the distinct values of text columns as they stream by, so that each is stored and cleaned once."""
 
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Final
 from unicodedata import normalize
@@ -18,16 +19,18 @@ _JOINT: Final = b"\xff"  # never part of UTF-8
 class Labels:
     """Rows of a few columns. They are numbered on a second thread, while the next ones are being read."""
 
-    def __init__(self, width: int, limit: int, things: str) -> None:
-        self._width, self._limit, self._things = width, limit, things
+    def __init__(self, roles: Sequence[str], limit: int, things: str) -> None:
+        self._roles, self._limit, self._things = roles, limit, things
         self._distinct = pa.array([], pa.large_binary())
         self._numbers: list[Int32s] = []
         self._waiting: list[pa.Array] = []
         self._thread = ThreadPoolExecutor(1)
         self._running: Future[None] | None = None
 
-    def add(self, columns: list[pa.Array]) -> None:
-        parts = [column.view(pa.binary()) for column in columns]
+    def add(self, cells: Mapping[str, pa.Array], rows: int) -> None:
+        """A role that `cells` lack is left empty."""
+        blank = pa.repeat(b"", rows)
+        parts = [cells.get(role, blank).view(pa.binary()) for role in self._roles] or [blank]
         joined = pc.binary_join_element_wise(*parts, _JOINT) if len(parts) > 1 else parts[0]
         self._waiting.append(joined.cast(pa.large_binary()))
         # Each turn hashes the known values again, so turns grow with them to keep the time linear.
@@ -40,15 +43,17 @@ class Labels:
             self._running.result()
         self._running, self._waiting = self._thread.submit(self._number, self._waiting), []
 
-    def finish(self) -> tuple[Int32s, list[pa.Array]]:
+    def finish(self) -> tuple[Int32s, dict[str, pa.Array]]:
         """Each row's number, and the columns of the distinct rows, cleaned."""
         self.flush()
         self._thread.shutdown()
         assert self._running
         self._running.result()
         cells = pc.split_pattern(self._distinct, _JOINT)
-        columns = [pc.list_element(cells, number).view(pa.large_string()) for number in range(self._width)]
-        return np.concatenate(self._numbers), [clean(column) for column in columns]
+        columns = {
+            role: pc.list_element(cells, n).view(pa.large_string()) for n, role in enumerate(self._roles)
+        }
+        return np.concatenate(self._numbers), {role: clean(column) for role, column in columns.items()}
 
     def _number(self, parts: list[pa.Array]) -> None:
         if parts:

@@ -1,6 +1,7 @@
 """Users' files to a dataset, with an account of how they were read."""
 
 from collections.abc import Hashable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +21,11 @@ from recloop_schemas.reading import DataSettings, Lengths, Reading, Size
 __all__ = ["Source", "load"]
 
 
+class _Read(NamedTuple):
+    name: str
+    encoding: str | None
+
+
 def load(
     data: Source,
     test: Source | None = None,
@@ -37,59 +43,47 @@ def load(
     if parts.held_out and (settings.test_share is not None or settings.test_days is not None):
         raise InputError(f"{parts.held_out[0].name} is held out, so leave out --test-share and --test-days")
 
-    reader, names, encodings, first_held_out = _read(parts, settings, drops)
-    plays, columns = reader.finish(first_held_out), dict(reader.columns.names)
+    reader, tables, first_held_out = _read(parts, settings, drops)
+    plays = reader.finish(first_held_out)
     if plays.held_out.all():
-        drops.nothing_left(names[0])
-    catalogue, dated = plays.catalogue, plays.dated
+        drops.nothing_left(tables[0].name)
+    catalogue, dated, columns = plays.catalogue, plays.dated, reader.columns.names
     if parts.items:
-        with opened(parts.items, settings) as tables:
-            catalogue, described = describe(catalogue, tables[0], settings, drops)
-        names.append(parts.items.name)
-        columns |= {role: f"{name} in {names[-1]}" for role, name in described.items() if role != "item"}
+        with opened(parts.items, settings) as (table, *_):
+            catalogue, described = describe(catalogue, table, settings, drops)
+        tables.append(_Read(table.name, table.encoding()))
+        columns |= {role: f"{name} in {table.name}" for role, name in described.items() if role != "item"}
     for role, name in given(settings).items():
         if role not in columns and name != NONE:
-            raise InputError(f"{names[0]} has no column {name!r}; check {flag(role)}")
+            raise InputError(f"{tables[0].name} has no column {name!r}; check {flag(role)}")
 
     sessions, how = cut(plays, settings)
     del plays
     sessions = filtered(sessions, catalogue["item_id"], settings, drops)
     if sessions.held_out.all():
-        drops.nothing_left(names[0])
+        drops.nothing_left(tables[0].name)
     sessions = sessions.in_order()
     if not parts.held_out:
         sessions = hold_out_latest(sessions, dated, settings)
     dataset = _dataset(sessions, catalogue, drops)
-
-    counts = np.bincount(sessions.items, minlength=len(catalogue))
-    played, lengths = np.sort(counts[counts > 0]), sessions.lengths
     return dataset, Reading(
-        source=names,
+        source=[table.name for table in tables],
         synthetic=reader.synthetic,
-        encodings=sorted(encodings - {"utf-8"}),
         layout=reader.columns.layout.name,
+        encodings=sorted({table.encoding or "utf-8" for table in tables} - {"utf-8"}),
         columns={role: name for role, name in columns.items() if role != "synthetic"},
         cut=how,
-        events=len(sessions.items),
-        sessions=len(lengths),
-        items=len(played),
-        artists=pc.count_distinct(catalogue["artist_id"].filter(counts > 0)).as_py(),
         dated=dated,
-        first_time=sessions.times.min(),
-        last_time=sessions.times.max(),
-        session_lengths=Lengths(
-            min=lengths.min(), median=np.median(lengths), mean=lengths.mean(), max=lengths.max()
-        ),
-        gini=(2 * np.arange(1, len(played) + 1) - len(played) - 1) @ played / (len(played) * played.sum()),
+        **_statistics(sessions, catalogue),
         train=_size(dataset.train),
         test=_size(dataset.test),
         drops=drops.all,
     )
 
 
-def _read(parts: Parts, settings: DataSettings, drops: Drops) -> tuple[PlayReader, list[str], set[str], int]:
-    """The reader with every row in it, the tables' names and encodings, and the rows not held out."""
-    reader, names, encodings, ends = None, [], set(), [0]
+def _read(parts: Parts, settings: DataSettings, drops: Drops) -> tuple[PlayReader, list[_Read], int]:
+    """The reader with every row in it, the tables, and the number of rows before the held-out ones."""
+    reader, tables, ends = None, [], [0]
     for files in [parts.log, parts.held_out] if parts.held_out else [parts.log]:
         seen: dict[Hashable, str] = {}
         for table, columns in logs(files, settings, drops):
@@ -97,13 +91,12 @@ def _read(parts: Parts, settings: DataSettings, drops: Drops) -> tuple[PlayReade
             if (mark := reader.add(table, columns)) in seen:
                 raise InputError(f"{table.name} repeats the plays of {seen[mark]}; give only one of them")
             seen[mark] = table.name
-            names.append(table.name)
-            encodings.add(table.encoding() or "utf-8")
+            tables.append(_Read(table.name, table.encoding()))
         if reader is None or reader.rows == ends[-1]:
-            drops.nothing_left(names[-1])
+            drops.nothing_left(tables[-1].name)
         ends.append(reader.rows)
     assert reader
-    return reader, names, encodings, ends[1]
+    return reader, tables, ends[1]
 
 
 def _dataset(sessions: Sessions, catalogue: pa.Table, drops: Drops) -> Dataset:
@@ -128,6 +121,24 @@ def _dataset(sessions: Sessions, catalogue: pa.Table, drops: Drops) -> Dataset:
         )
 
     return Dataset(Catalogue(catalogue.filter(known).combine_chunks()), real(train), real(test))
+
+
+def _statistics(sessions: Sessions, catalogue: pa.Table) -> dict[str, Any]:
+    counts = np.bincount(sessions.items, minlength=len(catalogue))
+    plays, lengths = np.sort(counts[counts > 0]), sessions.lengths
+    items = len(plays)
+    return {
+        "events": len(sessions.items),
+        "sessions": len(lengths),
+        "items": items,
+        "artists": pc.count_distinct(catalogue["artist_id"].filter(counts > 0)).as_py(),
+        "first_time": sessions.times.min(),
+        "last_time": sessions.times.max(),
+        "session_lengths": Lengths(
+            min=lengths.min(), median=np.median(lengths), mean=lengths.mean(), max=lengths.max()
+        ),
+        "gini": (2 * np.arange(1, items + 1) - items - 1) @ plays / (items * plays.sum()),
+    }
 
 
 def _size(sessions: RealSessions) -> Size:

@@ -30,14 +30,10 @@ def json_array_table(name: str, chunks: Iterable[bytes]) -> Table:
 
 
 def idomaar_table(name: str, blocks: Iterable[bytes], kind: bytes) -> Table:
-    if kind == b"event.session":
-        header, layout, expand = (
-            ["session", "time", "track_id", "playstart"],
-            SESSIONS_30MUSIC,
-            _session_plays,
-        )
-    else:
-        header, layout, expand = ["track_id", "artist_id", "artist", "title"], TABLE, _track
+    header, layout, expand = {
+        b"event.session": (["session", "time", "track_id", "playstart"], SESSIONS_30MUSIC, _session_plays),
+        b"track": (["track_id", "artist_id", "artist", "title"], TABLE, _track),
+    }[kind]
     return Table(name, header, lambda wanted: batches(_idomaar_rows(blocks, expand, wanted)), layout=layout)
 
 
@@ -123,12 +119,12 @@ def _idomaar_rows(
             yield from ((line, [str(row[number] or "") for number in wanted]) for row in rows)
 
 
-def _session_plays(session: str, time: str, properties: Any, links: Any) -> list[list[str]]:
-    plays = [[session, time, track["id"], track["playstart"]] for track in links["objects"]]
-    return plays or [[session, time, "", ""]]
+def _session_plays(own_id: str, time: str, properties: Any, links: Any) -> list[list[str]]:
+    plays = [[own_id, time, track["id"], track["playstart"]] for track in links["objects"]]
+    return plays or [[own_id, time, "", ""]]
 
 
-def _track(track: str, time: str, properties: Any, links: Any) -> list[list[str]]:
+def _track(own_id: str, time: str, properties: Any, links: Any) -> list[list[str]]:
     artist, _, title = (properties.get("name") or "").rpartition("/_/")
     artist_id = links["artists"][0]["id"] if links.get("artists") else ""
-    return [[track, artist_id, unquote_plus(artist), unquote_plus(title)]]
+    return [[own_id, artist_id, unquote_plus(artist), unquote_plus(title)]]

@@ -20,12 +20,11 @@ from recloop_schemas.reading import (
     DataSettings,
 )
 
-
 _OWNERS: Final = {
     "session": "from the session column",
     "session and user": "from the session and user columns, as users share session ids",
     "user": "from each user's plays",
-    "nobody": "from one person's plays",
+    "person": "from one person's plays",
 }
 
 
@@ -74,9 +73,9 @@ def cut(plays: Plays, settings: DataSettings) -> tuple[Sessions, str]:
     """The sessions, and a few words on how they were made."""
     gap, length = _gap_minutes(plays, settings), settings.fixed_length
     order = np.lexsort(
-        (plays.times, plays.owners * 2 + plays.held_out)
+        (plays.time, plays.owner * 2 + plays.held_out)
     )  # stable, so ties keep the files' order
-    owners, times, held_out = plays.owners[order], plays.times[order], plays.held_out[order]
+    owners, times, held_out = plays.owner[order], plays.time[order], plays.held_out[order]
     opens = np.ones(len(order), bool)
     opens[1:] = (owners[1:] != owners[:-1]) | (held_out[1:] != held_out[:-1])
     if gap:
@@ -85,15 +84,14 @@ def cut(plays: Plays, settings: DataSettings) -> tuple[Sessions, str]:
         opens |= _counted(opens) % length == 0
     starts = np.flatnonzero(opens)
     check_count(len(starts), MAX_SESSIONS, "sessions")
-    ids = plays.owner_ids.take(owners[starts]).cast(pa.string())
+    ids = plays.owners.ids.take(owners[starts]).cast(pa.string())
     if gap or length:
         numbers = pa.array(_counted(np.diff(owners[starts], prepend=-1) != 0) + 1).cast(pa.string())
-        ids = numbers if plays.owner == "nobody" else pc.binary_join_element_wise(ids, numbers, "#")
-    sessions = Sessions(ids, np.diff(starts, append=len(order)), held_out[starts], plays.items[order], times)
+        ids = numbers if plays.owners.kind == "person" else pc.binary_join_element_wise(ids, numbers, "#")
+    sessions = Sessions(ids, np.diff(starts, append=len(order)), held_out[starts], plays.item[order], times)
     cuts = [f"at pauses of {gap:g} minutes"] if gap else []
     cuts += [f"every {length:,} plays"] if length else []
-    how = [_OWNERS[plays.owner]]
-    return sessions, ", cut ".join(how + [" and ".join(cuts)] * bool(cuts))
+    return sessions, _OWNERS[plays.owners.kind] + (f", cut {' and '.join(cuts)}" if cuts else "")
 
 
 def filtered(sessions: Sessions, item_ids: pa.ChunkedArray, settings: DataSettings, drops: Drops) -> Sessions:
@@ -140,7 +138,7 @@ def hold_out_latest(sessions: Sessions, dated: bool, settings: DataSettings) -> 
 
 def _gap_minutes(plays: Plays, settings: DataSettings) -> float | None:
     gap = settings.gap_minutes
-    if gap is None and not settings.fixed_length and not plays.owner.startswith("session"):
+    if gap is None and not settings.fixed_length and not plays.owners.are_sessions:
         gap = DEFAULT_GAP_MINUTES
     if gap and not plays.dated:
         raise InputError(

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -38,28 +38,17 @@ class Parts:
 
 
 def gather(data: Source, test: Source | None, items: Source | None, drops: Drops) -> Parts:
-    log, held_out = _parts(data), [] if test is None else _parts(test)
-    names = {part: str(part.plain_name) for part in log if isinstance(part, File)}
-    beside = [part for part in names if _ITEM_TABLE.search(names[part])] if len(log) > 1 else []
-    # session-rec keeps a training file, its test file, and two more files that are copies of the first.
-    kinds = {
-        part: found[1] for part in names if not part.named and (found := _SESSION_REC.search(names[part]))
-    }
-    trains = Counter(kinds.values())["train_full"]
-    if trains > 1:
-        raise InputError("the folder holds several session-rec logs; name one, and its test file with --test")
-    spare = [part for part, kind in kinds.items() if trains and kind != "train_full"]
-    held_out = held_out or [part for part in spare if kinds[part] == "test"]
-    for part in spare:
-        drops.add(_PASSED_OVER, kinds[part] != "test", part.name)
+    found = _parts(data)
+    files = [part for part in found if isinstance(part, File)] if len(found) > 1 else []
+    beside: list[_Part] = [file for file in files if _ITEM_TABLE.search(file.plain_name)]
+    own_test, copies = _session_rec_extras([file for file in files if not file.named])
+    for file in copies + (own_test if test is not None else []):
+        drops.add(_PASSED_OVER, 1, file.name)
     tables = _parts(items) if items is not None else beside or _item_table_beside(data)
     if len(tables) > 1:
-        raise InputError(
-            f"both {tables[0].name} and {tables[1].name} could be the item table; name one with --items"
-        )
-    others = {*beside, *spare}
-    log = [part for part in log if not (isinstance(part, File) and part in others)]
-    return Parts(log, held_out, next(iter(tables), None))
+        raise InputError(f"{tables[0].name} and {tables[1].name} are both item tables; name one with --items")
+    log = [part for part in found if part not in (*beside, *own_test, *copies)]
+    return Parts(log, own_test if test is None else _parts(test), next(iter(tables), None))
 
 
 @contextmanager
@@ -93,6 +82,17 @@ def logs(parts: list[_Part], settings: DataSettings, drops: Drops) -> Iterator[t
         drops.add(_PASSED_OVER, 1, name)
 
 
+def _session_rec_extras(files: list[File]) -> tuple[list[_Part], list[_Part]]:
+    """Beside its training file, session-rec keeps a test file and two files that repeat the first."""
+    kinds: dict[str, list[_Part]] = defaultdict(list)
+    for file in files:
+        if found := _SESSION_REC.search(file.plain_name):
+            kinds[found[1]].append(file)
+    if len(kinds["train_full"]) > 1:
+        raise InputError("the folder holds several session-rec logs; name one, and its test file with --test")
+    return (kinds["test"], kinds["train_tr"] + kinds["train_valid"]) if kinds["train_full"] else ([], [])
+
+
 def _with_plays(tables: list[Table], settings: DataSettings, drops: Drops) -> list[tuple[Table, Columns]]:
     found, reasons = [], {}
     for table in tables:
@@ -116,18 +116,14 @@ def _paths(source: Source) -> list[Path]:
     paths = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
     if not all(isinstance(path, str | os.PathLike) and os.fspath(path) for path in paths):
         raise InputError("a log is a path, a list of paths or a pandas DataFrame")
-    return [Path(path).expanduser() for path in paths]  # type: ignore[arg-type]
+    return [Path(path) for path in paths]  # type: ignore[arg-type]
 
 
 def _item_table_beside(data: Source) -> list[_Part]:
     """Where RecBole and 30Music keep theirs."""
     for path in [] if hasattr(data, "iloc") else _paths(data)[:1]:
-        stem, inter, _ = path.name.rpartition(".inter")
-        names = (
-            [f"{stem}.item"]
-            if inter
-            else ["tracks.idomaar", "../entities/tracks.idomaar"] * (".idomaar" in path.name)
-        )
+        names = [f"{path.name.rpartition('.inter')[0]}.item"] if ".inter" in path.name else []
+        names += ["tracks.idomaar", "../entities/tracks.idomaar"] if ".idomaar" in path.name else []
         for beside in (path.parent / f"{name}{packed}" for name in names for packed in ("", ".gz")):
             if beside.is_file():
                 return [*files_at(beside)]

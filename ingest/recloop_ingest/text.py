@@ -12,15 +12,15 @@ from recloop_schemas.errors import InputError
 
 FIRST_CHUNK_BYTES = 2**18
 CHUNK_BYTES = 2**22
-_ENCODINGS: Final = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-"""A few names cannot tell the other code pages apart, so those are left to the user to name."""
+_WIDE: Final = ["utf_16", "utf_16_le", "utf_16_be"]
+_NARROW: Final = ["utf_8", "cp1252"]  # a few names cannot tell other code pages apart, so users name those
 
 
 def utf8_chunks(stream: Stream, encoding: str | None) -> Iterator[bytes]:
     """Bytes that do not fit the encoding come out as invalid UTF-8, so that their row can be named."""
     decoder, stream.encoding = None, encoding
     for number, chunk in enumerate(_chunks(stream)):
-        wide = number == 0 and b"\0" in chunk[:16]
+        wide = number == 0 and (b"\0" in chunk[:16] or chunk[:2] in (b"\xff\xfe", b"\xfe\xff"))
         # The encodings agree on ASCII, and the first accent may come late.
         if encoding is None and (wide or not chunk.isascii()):
             encoding = stream.encoding = _detect(chunk, wide, stream.name)
@@ -31,7 +31,7 @@ def utf8_chunks(stream: Stream, encoding: str | None) -> Iterator[bytes]:
             try:
                 chunk = decoder.decode(chunk, final=not chunk).encode(errors="surrogateescape")
             except UnicodeError as error:
-                raise InputError(f"{stream.name} is not {encoding} text; check --encoding") from error
+                raise NotALogError(f"{stream.name} is not {encoding} text; check --encoding") from error
         elif b"\r" in chunk:
             chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         yield chunk if number else chunk.removeprefix(codecs.BOM_UTF8)
@@ -72,7 +72,11 @@ def _detect(chunk: bytes, wide: bool, name: str) -> str:
 
     # One line, so that a later one in another encoding is a bad row and does not garble all the rest.
     telling = chunk[:512] if wide else next(line for line in chunk.splitlines() if not line.isascii())
-    match = from_bytes(telling, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
+    # Names are not prose, so no text is too odd. What reads as UTF-8 is UTF-8.
+    matches = from_bytes(
+        telling, cp_isolation=_WIDE if wide else _NARROW, threshold=100, preemptive_behaviour=False
+    )
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None:
         raise NotALogError(f"{name} is not text in a known encoding; if it is text, name one with --encoding")
     return codecs.lookup(match.encoding).name

@@ -1,13 +1,14 @@
 """A log's times as Unix seconds. What one cell leaves open, such as which number is the day, all settle."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Final
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from recloop_ingest.dates import DAY, ORDERS, iso_times, numbers, written_times
+from recloop_ingest.dates import DAY, ORDERS, iso_times, matches, numbers, written_times
 from recloop_schemas.arrays import Flags, Floats
 from recloop_schemas.errors import InputError
 from recloop_schemas.reading import DataSettings
@@ -26,6 +27,7 @@ class Times:
     dated: bool  # False where the numbers give only an order
     misfits: Flags  # times that could be read, but not in the way of the others
     why: str
+    offsets: Floats | None  # from the start of the session, in layouts that have them
 
 
 class Clock:
@@ -35,10 +37,41 @@ class Clock:
         self._settings = settings
         self._seconds: list[Floats] = []  # (1 or ORDERS, rows)
         self._small: list[Flags] = []  # numbers too small to be dates
+        self._offsets: list[Floats] = []
         self._doubt = ""
 
-    def add(self, cells: pa.Array, place: Callable[[int], str]) -> Flags:
-        """Returns which cells hold no time. `place` names the place of a cell, for `finish` to ask about."""
+    def add(self, cells: Mapping[str, pa.Array], place: Callable[[int], str]) -> dict[int, tuple[str, str]]:
+        """The rows whose time is neither a time nor blank: the role at fault, and its cell.
+
+        `cells` are by role. `place` names the place of a row, for `finish` to ask about.
+        """
+        faults: dict[int, tuple[str, str]] = {}
+        if "offset" in cells:
+            self._offsets.append(numbers(cells["offset"]))
+            faults |= _faults("offset", cells["offset"], self._offsets[-1] % 1 != 0)  # 1.234 may mean 1,234
+        if "time" in cells:
+            text = _with_date(cells)
+            faults |= _faults("time", text, self._add_times(text, place))
+        return faults
+
+    def finish(self, rows: int) -> Times:
+        """Where no times were added, the rows' numbers stand in."""
+        if not self._seconds:
+            return Times(np.arange(1.0, rows + 1), False, np.zeros(rows, bool), "", None)
+        order = self._date_order()
+        seconds = np.concatenate([part[order % len(part)] for part in self._seconds])
+        readable = np.concatenate([~np.isnan(part).all(axis=0) for part in self._seconds])
+        small = np.concatenate(self._small)
+        dated = bool(2 * np.count_nonzero(small) <= np.count_nonzero(readable))
+        if (misfits := readable & np.isnan(seconds)).any():
+            why = f"its date is not in the order {ORDERS[order]}, which --date-order sets"
+        else:
+            why = "its time is not of the size of the others (if all are in one unit, give --time-unit)"
+        offsets = np.concatenate(self._offsets) if self._offsets else None
+        return Times(seconds, dated, misfits | (readable & (small == dated)), why, offsets)
+
+    def _add_times(self, cells: pa.Array, place: Callable[[int], str]) -> Flags:
+        """Returns which cells hold no time."""
         small = np.zeros(len(cells), bool)
         if (iso := iso_times(cells)) is not None:
             seconds = iso[None]
@@ -55,19 +88,7 @@ class Clock:
             self._doubt = f"{place(int(doubtful.argmax()))}: {cells[doubtful.argmax()].as_py()!r}"
         self._seconds.append(seconds)
         self._small.append(small)
-        return np.isnan(seconds).all(axis=0)
-
-    def finish(self) -> Times:
-        order = self._date_order()
-        seconds = np.concatenate([part[order % len(part)] for part in self._seconds])
-        readable = np.concatenate([~np.isnan(part).all(axis=0) for part in self._seconds])
-        small = np.concatenate(self._small)
-        dated = bool(2 * np.count_nonzero(small) <= np.count_nonzero(readable))
-        if (misfits := readable & np.isnan(seconds)).any():
-            why = f"its date is not in the order {ORDERS[order]}, which --date-order sets"
-        else:
-            why = "its time is not of the size of the others (if all are in one unit, give --time-unit)"
-        return Times(seconds, dated, misfits | (readable & (small == dated)), why)
+        return np.asarray(np.isnan(seconds).all(axis=0))
 
     def _scaled(self, plain: Floats) -> Floats:
         unit = self._settings.time_unit
@@ -95,3 +116,16 @@ class Clock:
             doubt = f"{self._doubt} could be more than one date" if self._doubt else "the dates disagree"
             raise InputError(f"{doubt}; say which comes first, day or month, with {choices}")
         return int(best[0])
+
+
+def _with_date(cells: Mapping[str, pa.Array]) -> pa.Array:
+    """The times, with the date before those that are only a time of day."""
+    if "date" not in cells:
+        return cells["time"]
+    both = pc.binary_join_element_wise(pc.utf8_trim_whitespace(cells["date"]), cells["time"], " ")
+    return pc.if_else(matches(cells["time"], r"^\s*\d\d?:"), both, cells["time"])
+
+
+def _faults(role: str, cells: pa.Array, unread: Flags) -> dict[int, tuple[str, str]]:
+    texts = zip(np.flatnonzero(unread).tolist(), cells.filter(unread).to_pylist(), strict=True)
+    return {row: (role, text) for row, text in texts if text.strip()}

@@ -33,9 +33,12 @@ GOOD = table((1, "a", T), (1, "b", T + 1))
         ('[\n{"session": 1, "item": "a", "time": 1}\n', "line 3: the JSON is damaged or cut short"),
         ('{"session": 1, "item": [1, 2], "time": 1}', "one row for each play"),
         (gzip.compress(GOOD.encode())[:-9], "damaged, cut short"),
+        (b"\x89\x01\x02 a picture", "is not CSV, TSV, JSON, Parquet or a workbook"),
+        (GOOD + 'a","b\n' * 20_000, "line 4: it has 2 cells"),
         (b"PAR1\0\0\0", "Parquet file is damaged"),
         (b"PK\x03\x04\0\0", "damaged, cut short"),
     ],
+    ids=lambda value: repr(value[-30:]),
 )
 def test_one_message_names_the_cause(write, content, message):
     refused = refusal(write(content))

@@ -42,6 +42,11 @@ def test_the_same_log_saved_another_way(write, way):
     assert Log(write(SAVED_OTHERWISE[way])).everything == plain.everything
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_lone_accent_among_numbers(write, encoding):
+    assert Log(write(table((7, "é", T)).replace(",", "\t").encode(encoding))).sessions == [["é"]]
+
+
 def test_a_first_accent_may_come_late(write):
     log = Log(write(table(*[(1, "a", T)] * 30_000, (1, "Motörhead", T)).encode("cp1252")))
     assert (list(log.items), log.reading.encodings) == (["Motörhead", "a"], ["cp1252"])
