@@ -1,7 +1,8 @@
 """CSV and TSV. Arrow parses each block in which every line is a row; the others are read line by line."""
 
 import re
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain, islice
@@ -89,17 +90,18 @@ def _read(blocks: Iterable[bytes], line: int, dialect: Dialect, wanted: list[int
     for block in chain(filter(None, blocks), [b""]):
         text, rest = rest + block, b""
         lines = text.count(b"\n")
-        if columns := _parse_block(text, lines, dialect, wanted):
-            yield Batch(range(line, line + lines), columns)
+        if columns := _parse_block(text, dialect, wanted):
+            rows = len(columns[0])
+            yield Batch(range(line, line + lines) if rows == lines else _filled_lines(text, line), columns)
         else:
-            rows, rest = _parse_lines(decoded(text), line, dialect, wanted, last=not block)
-            for batch in batches(rows):
+            parsed, rest = _parse_lines(decoded(text), line, dialect, wanted, last=not block)
+            for batch in batches(parsed):
                 yield Batch(batch.places, [dialect.unquote(cells) for cells in batch.columns], batch.faults)
         line += lines - rest.count(b"\n")
 
 
-def _parse_block(text: bytes, lines: int, dialect: Dialect, wanted: list[int]) -> list[pa.Array] | None:
-    """None unless each line is a row that is not blank and has the header's cells."""
+def _parse_block(text: bytes, dialect: Dialect, wanted: list[int]) -> list[pa.Array] | None:
+    """None unless each line is empty, or a row that has the header's cells and is not blank."""
     quotes = b'"' in text
     # Arrow drops stray quotes, so it may see only sound ones. Between tabs they are dealt with afterwards.
     strict = quotes and dialect.delimiter != "\t"
@@ -127,7 +129,12 @@ def _parse_block(text: bytes, lines: int, dialect: Dialect, wanted: list[int]) -
     if quotes and not strict:
         columns = [dialect.unquote(cells) for cells in columns]
     filled = np.any([pc.binary_length(cells).to_numpy() for cells in columns], axis=0)
-    return columns if len(table) == lines and filled.all() else None
+    return columns if filled.size and filled.all() else None
+
+
+def _filled_lines(text: bytes, first: int) -> Sequence[int]:
+    ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
+    return array("q", (first + np.flatnonzero(np.diff(ends, prepend=-1) > 1)).tobytes())
 
 
 def _parse_lines(

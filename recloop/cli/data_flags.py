@@ -41,7 +41,7 @@ def _flag(name: str) -> inspect.Parameter:
     option = typer.Option(
         f"--{name.replace('_', '-')}",
         help=field.description,
-        metavar=None if switch else _METAVARS.get(name, "COLUMN" if name.endswith("_column") else "N"),
+        metavar="" if switch else _METAVARS.get(name, "COLUMN" if name.endswith("_column") else "N"),
         rich_help_panel="Reading",
     )
     return inspect.Parameter(
