@@ -166,7 +166,8 @@ def main() -> None:
         measure_size(size, cells, arguments, results)
 
     print(
-        f"Logs of seed {arguments.seed}\n\n| | {' | '.join(arguments.sizes)} |\n|---{'|---' * len(arguments.sizes)}|"
+        f"Logs of seed {arguments.seed}\n\n"
+        f"| | {' | '.join(arguments.sizes)} |\n|---{'|---' * len(arguments.sizes)}|"
     )
     for cell in ("generate", *cells):
         print(f"| {cell} | {' | '.join(spelled(results[cell, size]) for size in arguments.sizes)} |")

@@ -23,7 +23,7 @@ class Measure(NamedTuple):
 
 
 def measure(command: Sequence[object], limit: float = 600) -> Measure | None:
-    """Wall time, start-up included, and the peak memory of the process with its children. None past `limit`."""
+    """Wall time with start-up, and the peak memory of the process and its children. None past `limit`."""
     with TemporaryFile("w+") as output:
         began, peak = time.perf_counter(), 0
         process = psutil.Popen(list(map(str, command)), stdout=output, stderr=subprocess.STDOUT, text=True)

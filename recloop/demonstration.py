@@ -9,10 +9,12 @@ from recloop.analysis import report
 from recloop.configure import PathLike, configure
 from recloop.data import generate
 from recloop.progress import RunProgress
+from recloop_ingest.load import load
 from recloop_schemas.errors import InputError
+from recloop_streams.writer import FolderWriter
 
 ALGORITHMS = ("sknn", "cagh", "gru4rec", "narm")
-SESSIONS = 1500
+SESSIONS = 800
 
 
 def demo(out: PathLike | None = None, *, quiet: bool = False) -> Path:
@@ -27,9 +29,13 @@ def demo(out: PathLike | None = None, *, quiet: bool = False) -> Path:
     with TemporaryDirectory() as scratch:
         plays, items = Path(scratch, "synthetic.tsv"), Path(scratch, "synthetic-items.tsv")
         generate(plays, sessions=SESSIONS, item_table=items)
-        for algorithm in ALGORITHMS:
-            plan = configure(None, {"algorithm": algorithm, "data.items": str(items)})
-            progress = RunProgress(algorithm, quiet=quiet)
-            progress.say(f"Simulating {algorithm} into {folder / algorithm}")
-            launch.start(plays, None, plan, folder / algorithm, progress)
+        dataset, reading = load(plays, items=items)
+    RunProgress(quiet=quiet).say(reading.brief())
+    for algorithm in ALGORITHMS:
+        progress = RunProgress(algorithm, quiet=quiet)
+        progress.say(f"Simulating 30 rounds of {algorithm} into {folder / algorithm}")
+        with FolderWriter(folder / algorithm) as writer:
+            writer.claim()
+            launch.begin(dataset, reading, configure(None, {"algorithm": algorithm}), writer)
+            launch.finish(writer, progress)
     return report(*(folder / algorithm for algorithm in ALGORITHMS), out=folder / "report")

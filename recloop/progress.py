@@ -3,6 +3,7 @@
 import sys
 import time
 from datetime import timedelta
+from itertools import pairwise
 from typing import Self
 
 from rich.console import Console
@@ -12,6 +13,30 @@ from recloop_schemas.schedule import Step
 from recloop_schemas.text import printable
 
 SECONDS_BETWEEN_LINES = 10
+
+
+class Pace:
+    """Time left, by whole days: most of the work falls in the night, and nights get longer as the log grows."""
+
+    def __init__(self) -> None:
+        self._mornings: list[tuple[int, float]] = []  # (steps done, time)
+        self._measured = True
+
+    def seconds_left(self, step: Step, done: int, total: int, now: float) -> float | None:
+        if step.kind == "round" and self._measured:
+            self._mornings.append((done, now))
+        self._measured = step.kind != "round"
+        if not self._mornings:
+            return None
+        last_done, last_time = self._mornings[-1]
+        paces = [(end - start) / (b - a) for (a, start), (b, end) in pairwise(self._mornings)]
+        if not paces:
+            long_day = done > last_done and now - last_time > SECONDS_BETWEEN_LINES
+            return (now - last_time) / (done - last_done) * (total - done) if long_day else None
+        day = last_done - self._mornings[-2][0]
+        growth = max(0, paces[-1] - paces[0]) / max(1, len(paces) - 1)
+        steps = total - last_done
+        return max(0, steps * (paces[-1] + growth * (steps / day + 1) / 2) - (now - last_time))
 
 
 class RunProgress:
@@ -31,7 +56,7 @@ class RunProgress:
             refresh_per_second=4,
         )
         self._task = self._bar.add_task(self._label, total=None, note="")
-        self._first: tuple[int, float] | None = None
+        self._pace = Pace()
         self._round, self._text, self._printed = 0, self._label, time.monotonic()
 
     def __enter__(self) -> Self:
@@ -50,14 +75,8 @@ class RunProgress:
 
     def begin(self, step: Step, night: int, done: int, total: int) -> None:
         self._round = step.number if step.kind == "round" else self._round
-        left = ""
-        if self._first is None:
-            self._first = done + 1, 0.0
-        elif not self._first[1]:
-            self._first = done, time.monotonic()  # The first step also fits and compiles, so it says little.
-        elif done > self._first[0]:
-            pace = (time.monotonic() - self._first[1]) / (done - self._first[0])
-            left = f", {timedelta(seconds=round(pace * (total - done)))} left"
+        seconds = self._pace.seconds_left(step, done, total, time.monotonic())
+        left = "" if seconds is None else f", {timedelta(seconds=round(seconds))} left"
         self._text = f"{self._label} round {self._round}, night {night}{left}".strip()
         self._bar.update(self._task, description=self._text, completed=done, total=total)
         self.note("")
