@@ -47,8 +47,10 @@ class Clock:
         """
         faults: dict[int, tuple[str, str]] = {}
         if "offset" in cells:
-            self._offsets.append(numbers(cells["offset"]))
-            faults |= _faults("offset", cells["offset"], self._offsets[-1] % 1 != 0)  # 1.234 may mean 1,234
+            offsets = numbers(cells["offset"])
+            sound = (offsets % 1 == 0) & (np.abs(offsets) < LATEST)  # 1.234 may mean 1,234
+            faults |= _faults("offset", cells["offset"], ~sound)
+            self._offsets.append(offsets)
         if "time" in cells:
             text = _with_date(cells)
             faults |= _faults("time", text, self._add_times(text, place))

@@ -29,6 +29,7 @@ GOOD = table((1, "a", T), (1, "b", T + 1))
         (GOOD + f"1,a,b,{T}\n", "line 4: it has 4 cells"),
         (GOOD + "session,item,time\n", "line 4: 'time' in time is not a time"),
         (GOOD + "\n\n1,a,x\n", "line 6: 'x'"),
+        (f"session_id;item_id;timeframe;eventdate\n1;a;{'9' * 25};2016-05-09", "in timeframe is not a time"),
         (GOOD + "1,a,x\n1,a\n", "line 4: 'x'"),
         ('{"session": 1, "item": "a", "time": 1}\n{"session": 1, "it', "line 2: it is not a JSON object"),
         ('[\n{"session": 1, "item": "a", "time": 1}\n', "line 3: the JSON is damaged or cut short"),
