@@ -27,8 +27,6 @@ _ADDRESS = re.compile(r"(?:\[([0-9a-fA-F:]+)\]|([\w.-]+)):(\d{1,5})", re.ASCII)
 class BrokerError(RecloopError):
     """The broker is away or has refused something. A service that meets this is worth restarting."""
 
-    exit_code = 75
-
 
 class Environment(Options):
     """Each field is a variable: `RECLOOP_KAFKA_` and its name in capitals."""

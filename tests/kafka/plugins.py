@@ -1,0 +1,72 @@
+"""Plug-ins that are slow or fickle on purpose. The services import them by name."""
+
+import ctypes
+import os
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+
+from recloop_recommenders.choice import Uniform
+
+PACE = "RECLOOP_TEST_PACE"
+
+
+def held_back():
+    """Whether the file that the test has named exists."""
+    return PACE in os.environ and Path(os.environ[PACE]).exists()
+
+
+class PacedChoice(Uniform):
+    """Keeps rounds open long enough for a fault to land in one."""
+
+    def choose(self, playlists, slots, keys):
+        time.sleep(0.1 * held_back())
+        return super().choose(playlists, slots, keys)
+
+
+class Neighbours:
+    """The items after the seed, moved on by the size of the log, so that each night shows."""
+
+    def fit(self, log):
+        self.items, self.shift = len(log.catalogue), int(log.sessions.values.sum())
+
+    def recommend(self, queries, length):
+        seeds = queries.sessions.values[queries.sessions.offsets[1:] - 1]
+        return (seeds[:, None] + np.arange(length) + self.shift) % self.items
+
+
+class SlowNeighbours(Neighbours):
+    """The first to reach night 1 holds the GIL until the group has evicted it, then trains on."""
+
+    def fit(self, log):
+        if log.night == 1 and held_back():
+            Path(os.environ[PACE]).unlink()
+            ctypes.PyDLL(None).sleep(8)
+            time.sleep(10)
+        super().fit(log)
+
+
+class Fickle(Neighbours):
+    personal = True
+
+    def recommend(self, queries, length):
+        return (super().recommend(queries, length) + np.random.default_rng().integers(1000)) % self.items
+
+
+class OpenlyFickle(Fickle):
+    deterministic = False
+
+
+class Crashing(Neighbours):
+    def fit(self, log):
+        signal.raise_signal(signal.SIGKILL)
+
+
+class LeastExposed:
+    def rerank(self, pool, length, context):
+        if context.exposure is None:
+            return pool[:, :length]
+        order = np.argsort(np.where(pool < 0, np.inf, context.exposure[pool]), axis=1, kind="stable")
+        return np.take_along_axis(pool, order, axis=1)[:, :length]
