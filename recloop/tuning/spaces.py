@@ -35,7 +35,7 @@ BUILT_IN: dict[str, dict[str, Values]] = {
 
 
 def search_space(name: str, fixed: Mapping[str, Any], search: Mapping[str, Values]) -> dict[str, Values]:
-    """By dotted name: the algorithm's usual ranges less the `fixed` settings, and then the user's `search`."""
+    """By dotted name: the algorithm's usual ranges less the `fixed` settings, then the user's `search`."""
     usual = {f"algorithm.{key}": values for key, values in BUILT_IN.get(name, {}).items()}
     space = {key: values for key, values in usual.items() if key not in fixed} | dict(search)
     for key in space:

@@ -95,7 +95,7 @@ class AttentionSettings(NeuralSettings):
     """What NARM and SASRec have in common."""
 
     learning_rate: Rate = 0.003
-    """Adam's step size, for all but the item embeddings. It falls to 0 in the second half of each training."""
+    """Adam's step size, for all but the item embeddings. It falls to 0 in a training's second half."""
     embedding_rate: Rate = 0.03
     """Adagrad's step size, for the item embeddings."""
     context: Context = 50

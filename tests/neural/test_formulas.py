@@ -109,7 +109,9 @@ def step_gradients(weights, trainer, inputs, targets, carry, negatives):
         table.update = lambda rows, gradients, rate, total=total: total.index_add_(0, rows, gradients)
     trainer.loss.zero_()
     windows = torch.zeros(np.size(inputs), dtype=torch.int64)
-    trainer.step(integers(inputs), integers(targets), torch.tensor(carry), integers(negatives), windows, (0, 0))
+    trainer.step(
+        integers(inputs), integers(targets), torch.tensor(carry), integers(negatives), windows, (0, 0)
+    )
     parts = found.pop("layers")[0].split([layer.numel() for layer in weights.layers.values()])
     return trainer.loss.clone(), found | dict(zip(weights.layers, parts, strict=True))
 
@@ -168,6 +170,9 @@ def test_one_pass_trains_every_prefix_as_if_it_were_alone(variant):
             if variant == "full-softmax":
                 expected += plain.loss_of_row("cross-entropy", scores, session[end])
             else:
-                scores = scores - network.settings.alpha * log_plays(sessions)
-                expected += plain.loss_of("cross-entropy", scores[session[end]], scores[negatives])
+                log_draws = (network.settings.alpha * log_plays(sessions)).log_softmax(0) + np.log(4)
+                prefix, target = set(session[:end]), session[end]
+                scores = scores - log_draws.index_fill(0, torch.tensor(list(prefix)), 0)
+                others = [*(prefix - {target}), *(item for item in negatives if item not in prefix)]
+                expected += plain.loss_of("cross-entropy", scores[target], scores[others])
     assert_step_matches(found, expected, copy, batch_size=8)

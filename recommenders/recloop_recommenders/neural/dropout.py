@@ -28,7 +28,7 @@ class Tosses:
         self._masks = {rate: (draws >= rate).float() / (1 - rate) for rate in rates}
 
     def dropout(self, starts: Tensor) -> Dropout:
-        """One step's dropout. `starts` has a window for each play, and each use moves on to the next tosses."""
+        """One step's dropout. `starts` has a window for each play, and each use moves on to new tosses."""
         used = 0
 
         def drop(values: Tensor, rate: float) -> Tensor:

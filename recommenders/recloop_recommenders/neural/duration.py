@@ -55,8 +55,8 @@ def estimate(settings: Settings, dataset: Dataset, rounds: int) -> Estimate:
     )
     return Estimate(
         seconds,
-        f"{algorithm.name} will take about {spoken(seconds)} on {model.device} to train and answer. To shorten "
-        "that, lower listening.share, the rounds or algorithm.epochs, set retraining.window, or "
+        f"{algorithm.name} will take about {spoken(seconds)} on {model.device} to train and answer. "
+        "To shorten that, lower listening.share, the rounds or algorithm.epochs, set retraining.window, or "
         f"{'use a GPU' if model.device.type == 'cpu' else 'raise algorithm.batch_size'}.",
     )
 

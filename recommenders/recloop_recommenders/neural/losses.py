@@ -1,7 +1,7 @@
 """The losses with their gradients. Autograd would make three times as many passes over the scores.
 
-Each takes (plays, candidates) `scores`, which it may overwrite, and the (plays, 1) column `own` of each play's
-target. It returns the summed loss and its gradient with respect to the scores.
+Each takes (plays, candidates) `scores`, which it may overwrite, and the (plays, 1) column `own` of each
+play's target. It returns the summed loss and its gradient with respect to the scores.
 """
 
 from collections.abc import Callable

@@ -107,17 +107,21 @@ class NeuralRecommender:
             ended = done == trainer.targets
             if not ended and time.monotonic() < reported + SECONDS_PER_REPORT:
                 continue
-            loss = trainer.loss.item() / done
-            if math.isnan(loss) or (
-                ended and not (loss < WORST_LOSS and self._trained.largest() < LARGEST_WEIGHT)
-            ):
-                settings = self.network.settings
-                raise RecloopError(
-                    f"{settings.name} diverged in epoch {epoch + 1} of night {night}: run again with "
-                    f"algorithm.learning_rate below {settings.learning_rate:g}"
-                )
-            left = (time.monotonic() - started) * (epochs / (epoch + done / trainer.targets) - 1)
-            self._notify(
-                f"epoch {epoch + 1}/{epochs}, {done / trainer.targets:.0%}, loss {loss:.3f}, {spoken(left)} left"
+            loss, share = trainer.loss.item() / done, done / trainer.targets
+            sound = (
+                loss < WORST_LOSS and self._trained.largest() < LARGEST_WEIGHT
+                if ended
+                else not math.isnan(loss)
             )
+            if not sound:
+                settings = self.network.settings
+                rates = (
+                    f"algorithm.{name} below {value:g}" for name, value in settings if name.endswith("_rate")
+                )
+                raise RecloopError(
+                    f"{settings.name} diverged in epoch {epoch + 1} of night {night}: "
+                    f"run again with {' or '.join(rates)}"
+                )
+            left = (time.monotonic() - started) * (epochs / (epoch + share) - 1)
+            self._notify(f"epoch {epoch + 1}/{epochs}, {share:.0%}, loss {loss:.3f}, {spoken(left)} left")
             reported = time.monotonic()

@@ -13,7 +13,8 @@ from recloop_schemas.neural_settings import NarmSettings
 
 class Narm(AttentionNetwork[NarmSettings]):
     def new_tables(self, items: int, random: np.random.Generator) -> dict[str, Floats]:
-        return {"items": random.normal(0, np.sqrt(2 / (items + 1)), (items, self.settings.units))}
+        # The original's variance, 2 / items, leaves a large catalogue's items too alike to learn quickly.
+        return {"items": random.normal(0, 0.1, (items, self.settings.units))}
 
     def new_layers(self, random: np.random.Generator) -> dict[str, Floats]:
         units = self.settings.units

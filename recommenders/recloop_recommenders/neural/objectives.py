@@ -1,5 +1,6 @@
 """What each play's target is ranked against in training."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
@@ -7,6 +8,17 @@ import torch
 from torch import Tensor
 
 from recloop_recommenders.neural.losses import Loss, cross_entropy
+
+EXCLUDED = -1e4
+"""Added to a score, this takes it out of a softmax."""
+
+
+class Items(NamedTuple):
+    """The items of one step."""
+
+    inputs: Tensor  # (rows, length)
+    targets: Tensor  # (plays,), row after row
+    negatives: Tensor
 
 
 class Gradients(NamedTuple):
@@ -20,9 +32,7 @@ class Gradients(NamedTuple):
 
 class Objective(ABC):
     @abstractmethod
-    def __call__(
-        self, vectors: Tensor, table: Tensor, targets: Tensor, negatives: Tensor, scale: float
-    ) -> Gradients:
+    def __call__(self, vectors: Tensor, table: Tensor, items: Items, scale: float) -> Gradients:
         """Score each of the (plays, width) `vectors` against rows of the item table."""
 
 
@@ -32,38 +42,58 @@ class InBatch(Objective):
     def __init__(self, loss: Loss, correction: Tensor, alpha: float) -> None:
         self._loss, self._correction, self._alpha = loss, correction, alpha
 
-    def __call__(
-        self, vectors: Tensor, table: Tensor, targets: Tensor, negatives: Tensor, scale: float
-    ) -> Gradients:
-        rows = torch.cat([targets, negatives])
+    def __call__(self, vectors: Tensor, table: Tensor, items: Items, scale: float) -> Gradients:
+        rows = torch.cat([items.targets, items.negatives])
         candidates, correction = table.index_select(0, rows), self._correction.index_select(0, rows)
-        correction[len(targets) :] *= self._alpha
-        own = torch.arange(len(targets), device=targets.device)[:, None]
+        correction[len(vectors) :] *= self._alpha
+        own = torch.arange(len(vectors), device=rows.device)[:, None]
         loss, slopes = self._loss((vectors @ candidates.T).sub_(correction), own)
         return Gradients(loss, (slopes @ candidates).mul_(scale), rows, slopes.T @ (vectors * scale))
 
 
 class SampledSoftmax(Objective):
-    """The play's own target and the drawn negatives, less the logarithm of their chance of being drawn.
+    """The play's target, the items of its prefix, and drawn negatives that stand for all other items.
 
-    The batch's other targets are left out: many come from the same session.
+    The prefix's items score highest of all until taught otherwise, and would hardly ever be drawn. So each
+    counts once, as in the full softmax. Other scores are lowered by the logarithm of their expected draws.
     """
 
-    def __init__(self, log_chances: Tensor) -> None:
-        self._log_chances = log_chances
+    def __init__(self, log_weights: Tensor) -> None:
+        self._log_chances = log_weights.log_softmax(0)
 
-    def __call__(
-        self, vectors: Tensor, table: Tensor, targets: Tensor, negatives: Tensor, scale: float
-    ) -> Gradients:
-        rows, sizes = torch.cat([targets, negatives]), [len(targets), len(negatives)]
-        wanted, others = table.index_select(0, rows).split(sizes)
-        wanted_chance, others_chance = self._log_chances.index_select(0, rows).split(sizes)
-        right = (vectors * wanted).sum(1) - wanted_chance
-        scores = torch.cat([right[:, None], (vectors @ others.T).sub_(others_chance)], 1)
-        loss, slopes = cross_entropy(scores, torch.zeros_like(targets, dtype=torch.int64)[:, None])
-        pull, push, scaled = slopes[:, :1], slopes[:, 1:], vectors * scale
-        to_vectors = (push @ others).addcmul_(pull, wanted).mul_(scale)
-        return Gradients(loss, to_vectors, rows, torch.cat([pull * scaled, push.T @ scaled]))
+    def __call__(self, vectors: Tensor, table: Tensor, items: Items, scale: float) -> Gradients:
+        (count, length), plays = items.inputs.shape, len(vectors)
+        rows, sizes = (
+            torch.cat([items.targets, items.inputs.flatten(), items.negatives]),
+            [plays, plays, len(items.negatives)],
+        )
+        wanted, played, drawn = table.index_select(0, rows).split(sizes)
+        log_draws = self._log_chances.index_select(0, rows) + math.log(len(items.negatives))
+        wanted_draws, _, drawn_draws = log_draws.split(sizes)
+        by_row, played = vectors.view(count, length, -1), played.view(count, length, -1)
+
+        # Masks of shape (rows, the prefix's end, a position)
+        within = vectors.new_ones(length, length).tril_().expand(count, -1, -1)
+        is_target = items.targets.view(count, length, 1) == items.inputs[:, None]
+        is_repeat = (items.inputs[:, :, None] == items.inputs[:, None]).tril_(-1).any(2)[:, None]
+        right = (vectors * wanted).sum(1) - wanted_draws * ~is_target.tril().any(2).flatten()
+        prefix = (by_row @ played.mT).masked_fill_((within == 0) | is_target | is_repeat, EXCLUDED)
+        others = (vectors @ drawn.T).sub_(drawn_draws).view(count, length, -1)
+        others.baddbmm_(within, _equal(items.inputs[:, :, None], items.negatives, others), alpha=EXCLUDED)
+
+        scores = torch.cat([right.view(count, length, 1), prefix, others], 2).flatten(0, 1)
+        loss, slopes = cross_entropy(scores, rows.new_zeros(plays, 1, dtype=torch.int64))
+        to_right, to_prefix, to_others = slopes.split([1, length, len(drawn)], 1)
+        to_prefix, scaled = to_prefix.view(count, length, length), vectors * scale
+        to_vectors = (to_prefix @ played).flatten(0, 1).addmm_(to_others, drawn).addcmul_(to_right, wanted)
+        to_played = (to_prefix.mT @ scaled.view_as(by_row)).flatten(0, 1)
+        to_rows = torch.cat([to_right * scaled, to_played, to_others.T @ scaled])
+        return Gradients(loss, to_vectors.mul_(scale), rows, to_rows)
+
+
+def _equal(items: Tensor, others: Tensor, like: Tensor) -> Tensor:
+    """1 where they are equal and else 0. Comparing straight into floats is several times faster."""
+    return torch.eq(items.float(), others.float(), out=torch.empty_like(like))
 
 
 class FullSoftmax(Objective):
@@ -72,8 +102,6 @@ class FullSoftmax(Objective):
     def __init__(self, per_item: Tensor) -> None:
         self._rows = torch.arange(len(per_item), dtype=torch.int32, device=per_item.device)
 
-    def __call__(
-        self, vectors: Tensor, table: Tensor, targets: Tensor, negatives: Tensor, scale: float
-    ) -> Gradients:
-        loss, slopes = cross_entropy(vectors @ table.T, targets.long()[:, None])
+    def __call__(self, vectors: Tensor, table: Tensor, items: Items, scale: float) -> Gradients:
+        loss, slopes = cross_entropy(vectors @ table.T, items.targets.long()[:, None])
         return Gradients(loss, (slopes @ table).mul_(scale), self._rows, slopes.T @ (vectors * scale))

@@ -1,8 +1,8 @@
 """From queries to playlists, a block of scores at a time.
 
-The last digits of a matrix product depend on its shape, and would let a query's neighbours in a batch swap two
-close items. So vectors are computed in double precision and then rounded, and the product with the catalogue
-only finds the contenders, which one fixed loop then scores again.
+The last digits of a matrix product depend on its shape, so a query's neighbours in a batch could swap two
+close items. Vectors are therefore computed in double precision and then rounded, and the product with the
+catalogue only finds the contenders, which one fixed loop scores again.
 """
 
 from typing import Any, TypeAlias
@@ -49,7 +49,7 @@ class Scorer:
 
     def __init__(self, table: Tensor) -> None:
         self._table, self._host_table = table, table.cpu()
-        # Times a vector's norm, this bounds the gap between any two ways of adding up its product with an item.
+        # Times a vector's norm, this bounds the gap between two ways of adding up its product with an item.
         self._error = 2 * table.shape[1] * torch.finfo().eps * table.norm(dim=1).max().item()
 
     def best(self, vectors: Tensor, ties: UInt64s, length: int) -> Int32s:
@@ -112,7 +112,7 @@ def _sift(
     scores: Singles,
     hashes: UInt64s,
 ) -> None:
-    """Offer each playlist the items of `block`, numbered from `first`, whose `rough` score may earn a place."""
+    """Offer the items of `block`, numbered from `first`, where their `rough` score may earn a place."""
     length = playlists.shape[1]
     for query in range(len(rough)):
         playlist, kept, hashed, filled = playlists[query], scores[query], hashes[query], min(first, length)

@@ -10,6 +10,7 @@ from recloop_recommenders.neural.batches import negative_draws
 from recloop_recommenders.neural.devices import launcher
 from recloop_recommenders.neural.dropout import WINDOWS, Tosses
 from recloop_recommenders.neural.network import Network
+from recloop_recommenders.neural.objectives import Items
 from recloop_recommenders.neural.weights import Weights
 from recloop_schemas.arrays import Ragged
 from recloop_schemas.neural_settings import NeuralSettings
@@ -72,7 +73,13 @@ class Trainer:
                 yield epoch, done
 
     def step(
-        self, inputs: Tensor, targets: Tensor, carry: Tensor, negatives: Tensor, windows: Tensor, rates: Tensor
+        self,
+        inputs: Tensor,
+        targets: Tensor,
+        carry: Tensor,
+        negatives: Tensor,
+        windows: Tensor,
+        rates: Tensor,
     ) -> None:
         """One update. It reads no value back from the device, so that a CUDA graph can record it."""
         network, tables = self._network, self._weights.tables
@@ -88,7 +95,9 @@ class Trainer:
             self._carried[: len(vectors)] = vectors.detach()
         # By the nominal batch size, so that a play weighs the same however small the log or the batch.
         scale = 1 / network.settings.batch_size
-        scored = self._objective(vectors.detach(), self._weights.items, targets.flatten(), negatives, scale)
+        scored = self._objective(
+            vectors.detach(), self._weights.items, Items(inputs, targets.flatten(), negatives), scale
+        )
         to_inputs, *to_layers = torch.autograd.grad(
             vectors, [embedded, *self._layers.values()], scored.vectors
         )
