@@ -1,8 +1,5 @@
 FROM python:3.11-slim-bookworm
 
-# numba's parallel kernels need OpenMP.
-RUN apt-get update && apt-get install --yes --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
-
 ENV PIP_NO_CACHE_DIR=1 PIP_ROOT_USER_ACTION=ignore PIP_DISABLE_PIP_VERSION_CHECK=1
 # The default build of torch brings gigabytes of CUDA libraries.
 RUN pip install torch --index-url https://download.pytorch.org/whl/cpu

@@ -6,7 +6,8 @@
 #   KAFKA_PORT     where the broker listens on 127.0.0.1; 9092 by default
 
 x-recloop: &recloop
-  build: .
+  image: ${COMPOSE_PROJECT_NAME:-recloop}-services
+  pull_policy: never
   init: true
   depends_on:
     kafka: {condition: service_healthy}
@@ -25,6 +26,7 @@ services:
   # Starts or resumes the run, keeps the archiver beside it, and writes the report.
   run:
     <<: *recloop
+    build: .
     # Root only until the script has become the owner of this folder, whose uid no image can know.
     user: root
     entrypoint: [simulate]

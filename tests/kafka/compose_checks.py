@@ -38,7 +38,8 @@ def compose(tmp_path):
         )
 
     yield compose
-    compose("down", "--volumes", "--rmi", "local")
+    compose("down", "--volumes")
+    subprocess.run(["docker", "rmi", "--no-prune", f"{own['COMPOSE_PROJECT_NAME']}-services"], check=True)
 
 
 def test_compose(compose, tmp_path):

@@ -118,6 +118,15 @@ class Running:
 
         asyncio.run(send())
 
+    def lose_requests(self, service, topic):
+        """Mark all that the topic holds as answered."""
+
+        async def commit():
+            async with self._consumer([topic], group_id=topics.qualified(self.name, service)) as consumer:
+                await consumer.commit(await consumer.end_offsets(list(consumer.assignment())))
+
+        asyncio.run(commit())
+
     @contextmanager
     def echo(self):
         """Within this, every event that the log has or gets is sent a second time."""
@@ -141,9 +150,15 @@ class Running:
         )
         return self._started[-1]
 
-    def _consumer(self, wanted):
+    def _consumer(self, wanted, **options):
         names = [topics.qualified(self.name, topic) for topic in wanted]
-        return AIOKafkaConsumer(*names, bootstrap_servers=self.broker.address, auto_offset_reset="earliest")
+        return AIOKafkaConsumer(
+            *names,
+            bootstrap_servers=self.broker.address,
+            auto_offset_reset="earliest",
+            enable_auto_commit=False,
+            **options,
+        )
 
     async def _records(self, wanted):
         async with self._consumer(wanted) as consumer:

@@ -4,9 +4,12 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import recloop
+from recloop.broker import download, place, upload
+from recloop_streams.checkpoints import FolderCheckpoints
 from tests.kafka.brokers import PASSWORD, PROJECT, GivenBroker
 from tests.kafka.running import Running
 from tests.support import command, digest, run
@@ -57,3 +60,13 @@ def test_a_run_with_tls_and_a_password_is_followed_and_keeps_the_secret(
     records = Running(local_broker, running.name, None).records("control", "history", "status")
     files = [path.read_bytes() for path in running.folder.rglob("*") if path.is_file()]
     assert not any(PASSWORD.encode() in data for data in [*files, *(record.value for record in records)])
+
+
+def test_weights_travel_with_a_run_that_has_no_step_yet(broker, name, tmp_path):
+    run(tmp_path / "run", rounds=0)
+    for receipt in (tmp_path / "run/control/closed").glob("[pa]*.json"):
+        receipt.unlink()
+    FolderCheckpoints(tmp_path / "run").save(0, {"w": np.arange(1_200_000)})  # Three chunks.
+    upload(place(tmp_path, broker.address, name), tmp_path / "run")
+    download(place(tmp_path, broker.address, name), tmp_path / "back")
+    assert np.array_equal(FolderCheckpoints(tmp_path / "back").latest(0)[1]["w"], np.arange(1_200_000))

@@ -9,9 +9,10 @@ from itertools import product
 import pytest
 
 import recloop
+from benchmarks.measuring import server
 from recloop_streams.checkpoints import FolderCheckpoints
-from tests.kafka.running import THOROUGH, Running, assert_as_embedded
-from tests.support import run
+from tests.kafka.running import THOROUGH, Running, assert_as_embedded, wait_until
+from tests.support import COMMAND, TEST, TRAIN, digest, run
 
 pytestmark = pytest.mark.kafka
 
@@ -75,13 +76,38 @@ def test_a_neural_model_is_trained_once_a_night_and_survives_a_kill(start, broke
     assert FolderCheckpoints(running.folder).latest(2)[0] == 2
 
 
-def test_an_embedded_run_goes_on_with_services_from_elsewhere(broker, name, tmp_path):
-    run(tmp_path / "run", {"rerank": "explore"}, rounds=4)
-    with closing(Running(broker, name, tmp_path / "run")) as elsewhere:
-        services = [elsewhere.service(s) for s in ("coordinator", "seeder", "recommender", "listener")]
-        recloop.resume(tmp_path / "run", rounds=6, broker=broker.address, name=name, replicas=0, quiet=True)
-        recloop.resume(tmp_path / "run", rounds=9, quiet=True)
+def test_services_from_elsewhere_carry_on_a_run_and_recover_lost_requests(broker, name, tmp_path):
+    folder = tmp_path / "run"
+    run(folder, {"rerank": "explore"}, rounds=4)
+    recloop.replay(folder, to_kafka=broker.address, name=name, quiet=True)
+    with closing(Running(broker, name, folder)) as elsewhere:
+        services = [elsewhere.service(service) for service in ("coordinator", "recommender", "listener")]
+        elsewhere.resume(*elsewhere.where, "--no-services", "--rounds", 6)
+        wait_until(lambda: sum(event.name == "opened" for event in elsewhere.events("control")) == 3)
+        elsewhere.lose_requests("seeder", "control")
+        services.append(elsewhere.service("seeder"))
+        assert elsewhere.end()[0] == 0
+        assert sum(event.series == ("opened", "round", 5) for event in elsewhere.events("control")) == 6
+        recloop.resume(folder, rounds=9, quiet=True)
         for service in services:
             service.terminate()
         assert [service.wait(10) for service in services] == [0] * 4
-    assert_as_embedded(tmp_path / "run", {"rerank": "explore"}, 9)
+    assert_as_embedded(folder, {"rerank": "explore"}, 9)
+
+
+def test_a_remote_recommender_is_shared_by_the_replicas(start, broker, tmp_path):
+    run(tmp_path / "served", rounds=0)
+    with server(*COMMAND, "serve", tmp_path / "served") as address:
+        running = start(broker, {"algorithm": f"http://{address}"}, "--replicas", 3 if THOROUGH else 1)
+        status, said = running.end()
+    assert status == 0, said
+    assert_as_embedded(running.folder, {})
+
+
+def test_a_study(broker, tmp_path):
+    file, out = tmp_path / "study.toml", tmp_path / "study"
+    file.write_text('seeds = 1\nrounds = 3\nsettings.rerank = "exposure"')
+    recloop.study(file, out, data=TRAIN, test=TEST, broker=broker.address, quiet=True)
+    run(tmp_path / "alone", rounds=3, rerank="exposure")
+    assert (out / "runs/default-seed0/kafka.json").is_file()
+    assert digest(out / "runs/default-seed0") == digest(tmp_path / "alone")

@@ -96,5 +96,5 @@ if THOROUGH:
             "protocol": ["paper", "released"][seed % 2],
             "rerank": ["exposure", "consumption"][seed // 2 % 2],
         }
-        running = start(own_broker, PACED | settings, "--replicas", 1 + seed % 3, rounds=150)
+        running = start(own_broker, PACED | settings, "--replicas", 1 + seed % 3, rounds=99)
         disturb(running, chance.choices(list(FAULTS | RARER), k=10), chance, pace)

@@ -37,7 +37,7 @@ class Process:
             self._working, self.note = False, ""
 
     async def deliver(self, events: Iterable[Event], follow: Callable[[Event], None]) -> None:
-        await self.call(lambda: [follow(event) for event in events])
+        await self.call(list, map(follow, events))
 
     async def pulse(self) -> None:
         busy, self._worked = self._worked, self._working

@@ -70,7 +70,7 @@ class Broker:
         while True:
             for host, port in self._servers:
                 try:
-                    async with asyncio.timeout(patience / len(self._servers)):
+                    async with asyncio.timeout(max(1, deadline - time.monotonic()) / len(self._servers)):
                         (await create_conn(host, port, **self.security)).close()
                     return
                 except ssl.SSLError as error:

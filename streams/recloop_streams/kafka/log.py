@@ -1,6 +1,8 @@
 """One run's event log on a broker."""
 
 import asyncio
+import math
+import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from itertools import groupby
@@ -30,8 +32,9 @@ class KafkaLog:
         await broker.reach(broker.timeout if absent == "wait" else FIRST_CONTACT)
         if absent == "create":
             await topics.create(broker, name)
+        deadline = time.monotonic() + {"create": broker.timeout, "wait": math.inf, "refuse": 0}[absent]
         while (partitions := await topics.partitions(broker, name)) is None:
-            if absent == "refuse":
+            if time.monotonic() > deadline:
                 raise InputError(f"the broker at {broker.address} has no run named {name}")
             await asyncio.sleep(0.5 if absent == "wait" else 0.05)
         # Not idempotent: readers drop copies anyway, and an idempotent producer can stick after an outage.

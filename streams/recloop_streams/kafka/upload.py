@@ -40,7 +40,7 @@ async def upload(log: KafkaLog, folder: RunFolder) -> None:
     """
     control = await log.read("control")
     # 1. The history. A goal in the log means that it is all there.
-    if not any(isinstance(event, Goal) for event in control):
+    if fresh := not any(isinstance(event, Goal) for event in control):
         await log.publish(block for series in HISTORY for block in folder.read(series))
     # 2. Each step, answers before requests, so that a running service cannot get its own answer in first.
     closed = {Step.of(event) for event in control if isinstance(event, Closed)}
@@ -50,8 +50,9 @@ async def upload(log: KafkaLog, folder: RunFolder) -> None:
             blocks = folder.read(series)
             await log.publish(blocks, first_wins=isinstance(blocks[0], Playlists))
         await log.publish([Closed(kind=step.kind, number=step.number)])
-    # 3. The weights, which spare the recommender the nights before.
-    if steps and (kept := FolderCheckpoints(folder.path).latest(folder.schedule.night(steps[-1]))):
+    # 3. The weights, which spare the recommender the nights before, or a study's shared first training.
+    night = folder.schedule.night(steps[-1]) if steps else 0
+    if (fresh or steps) and (kept := FolderCheckpoints(folder.path).latest(night)):
         await log.publish(chunks(*kept))
     # 4. The goals, which set the coordinator going.
     await log.publish(goal for goal in folder.goals() if goal not in control)
