@@ -16,7 +16,7 @@ SECONDS_BETWEEN_LINES = 10
 
 
 class Pace:
-    """Time left, by whole days: most of the work falls in the night, and nights get longer as the log grows."""
+    """Time left, by whole days: most of the work falls in the night, and nights grow with the log."""
 
     def __init__(self) -> None:
         self._mornings: list[tuple[int, float]] = []  # (steps done, time)

@@ -4,26 +4,33 @@ from typing import Any
 
 import numpy as np
 
-from recloop_recommenders.compiled import inline_kernel, kernel
+from recloop_recommenders.compiled import in_parallel, inline_kernel, kernel
 from recloop_schemas.arrays import EMPTY, Floats, Int32s, Int64s
 
 
-@kernel
 def demote(pool: Int32s, penalties: Floats, length: int) -> Int32s:
     """Add each penalty to its position, sort stably and keep `length`. An infinite penalty drops its item."""
-    rows, width = pool.shape
-    playlists, keys = np.full((rows, length), EMPTY, np.int32), np.empty(width)
-    for row in range(rows):
+    playlists = np.full((len(pool), length), EMPTY, np.int32)
+    in_parallel(len(pool), lambda rows: _demote(pool[rows], penalties[rows], playlists[rows]))
+    return playlists
+
+
+@kernel
+def _demote(pool: Int32s, penalties: Floats, playlists: Int32s) -> None:
+    """Counts the keys below each, which needs no branches and on short lists beats a sort."""
+    width = pool.shape[1]
+    keys = np.full(-(-width // 16) * 16, np.inf)  # a whole number of vectors
+    for row in range(len(pool)):
         for at in range(width):
             keys[at] = np.inf if pool[row, at] == EMPTY else at + penalties[row, at]
-        # Counting the keys ahead of each has no branches, and on short lists beats a sort several times over.
         for at in range(width):
-            key, ahead = keys[at], 0
-            for other in range(width):
-                ahead += (keys[other] < key) | ((keys[other] == key) & (other < at))
-            if ahead < length and key < np.inf:
-                playlists[row, ahead] = pool[row, at]
-    return playlists
+            key, place = keys[at], 0
+            for other in range(len(keys)):
+                place += keys[other] < key
+            while place < playlists.shape[1] and playlists[row, place] != EMPTY:  # taken by an equal key
+                place += 1
+            if place < playlists.shape[1] and key < np.inf:
+                playlists[row, place] = pool[row, at]
 
 
 @kernel
