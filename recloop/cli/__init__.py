@@ -46,6 +46,8 @@ def main() -> None:
             _exit("interrupted", error, 130)
         if isinstance(error, RecloopError):
             _exit(str(error), error, error.exit_code)
+        if isinstance(error, OSError) and error.filename:
+            _exit(f"{error.filename}: {error.strerror}", error, 1)
         if isinstance(error, MemoryError):
             _exit("out of memory", error, 1)
         raise
