@@ -139,7 +139,7 @@ class Searcher:
             error = str(failure)
         progress.say(f"Trial {number}: " + (error or f"hr@20 {hit_rate:.4f}, mrr@20 {mrr:.4f}"))
         resolved = flatten(settings.model_dump())
-        row = {"trial": number, "hr@20": hit_rate, "mrr@20": mrr}
+        row: dict[str, Any] = {"trial": number, "hr@20": hit_rate, "mrr@20": mrr}
         row |= {key: resolved.get(key) for key in self._space}
         self.rows.append(row | {"seconds": round(time.perf_counter() - began, 3), "error": error})
         return self.rows[-1]

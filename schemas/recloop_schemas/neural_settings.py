@@ -7,22 +7,30 @@ from pydantic import Field, model_validator
 
 from recloop_schemas.options import Options
 
-Epochs: TypeAlias = Annotated[int, Field(ge=1, le=1000)]
-Units: TypeAlias = Annotated[int, Field(ge=1, le=2048)]
-BatchSize: TypeAlias = Annotated[int, Field(ge=1, le=65_536)]
-Negatives: TypeAlias = Annotated[int, Field(ge=1, le=65_536)]
-Context: TypeAlias = Annotated[int, Field(ge=1, le=500)]
+Units: TypeAlias = Annotated[
+    int, Field(ge=1, le=2048, description="Width of the item embeddings and of the hidden layers.")
+]
+Context: TypeAlias = Annotated[
+    int,
+    Field(
+        ge=1, le=500, description="Latest items of a query that are read. Training cuts sessions this long."
+    ),
+]
 Rate: TypeAlias = Annotated[float, Field(gt=0, le=1e9)]
+EmbeddingRate: TypeAlias = Annotated[Rate, Field(description="Adagrad's step size, for the item embeddings.")]
 Fraction: TypeAlias = Annotated[float, Field(ge=0, lt=1)]
+InputDropout: TypeAlias = Annotated[Fraction, Field(description="Chance that an input unit is dropped.")]
+HiddenDropout: TypeAlias = Annotated[Fraction, Field(description="Chance that a hidden unit is dropped.")]
 Exponent: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
 LOSS_DEFAULTS: dict[str, dict[str, Any]] = {
-    "top1-max": {"learning_rate": 0.05, "hidden_dropout": 0.6, "momentum": 0.1},
+    "top1-max": {"epochs": 8, "hidden_dropout": 0.3, "momentum": 0.1},
     "cross-entropy": {
-        "learning_rate": 0.1,
+        "epochs": 8,
+        "batch_size": 256,
         "input_dropout": 0.3,
-        "hidden_dropout": 0.2,
-        "alpha": 0.5,
+        "hidden_dropout": 0.3,
+        "alpha": 0.6,
         "activation": "linear",
         "logq": 1.0,
     },
@@ -34,22 +42,17 @@ class NeuralSettings(Options):
     """What the neural models have in common."""
 
     name: str
-    epochs: Epochs = 10
+    epochs: int = Field(6, ge=1, le=1000)
     """Passes over the real log in the first training. A night makes `retraining.epochs` passes."""
-    units: Units = 100
-    """Width of the item embeddings and of the hidden layers."""
-    batch_size: BatchSize = 512
+    batch_size: int = Field(512, ge=1, le=65_536)
     """Most plays predicted in one step. A small log is cut into smaller batches, to get enough steps."""
-    negatives: Negatives = 512
+    negatives: int = Field(1024, ge=1, le=65_536)
     """Most items drawn in each step for all its plays to be ranked against. A small catalogue gets fewer."""
-    alpha: Exponent = 0.5
+    alpha: Exponent = 0.75
     """A negative is drawn with probability proportional to its plays to this power."""
-    learning_rate: Rate = 0.003
-    """The optimiser's step size."""
-    input_dropout: Fraction = 0.25
-    """Chance that a unit of an input embedding is dropped."""
-    hidden_dropout: Fraction = 0.5
-    """Chance that a hidden unit is dropped."""
+    units: Units = 100
+    input_dropout: InputDropout = 0
+    hidden_dropout: HiddenDropout = 0
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d{1,2})?)$")
     """`cpu`, `cuda` or `cuda:N`. `auto` takes a CUDA device if there is one."""
     threads: int = Field(1, ge=1, le=256)
@@ -62,10 +65,8 @@ class Gru4RecSettings(NeuralSettings):
     name: Literal["gru4rec"] = "gru4rec"
     loss: Literal["bpr-max", "top1-max", "cross-entropy"] = "bpr-max"
     """How the next item is compared with the negatives, which include the batch's other next items."""
-    alpha: Exponent = 0.75
-    learning_rate: Rate = 0.04
-    input_dropout: Fraction = 0
-    hidden_dropout: Fraction = 0
+    learning_rate: Rate = 0.1
+    """Adagrad's step size."""
     momentum: Fraction = 0
     """Adagrad's momentum."""
     activation: Literal["elu", "linear"] = "elu"
@@ -96,10 +97,8 @@ class AttentionSettings(NeuralSettings):
 
     learning_rate: Rate = 0.003
     """Adam's step size, for all but the item embeddings. It falls to 0 in a training's second half."""
-    embedding_rate: Rate = 0.03
-    """Adagrad's step size, for the item embeddings."""
-    context: Context = 50
-    """Latest items of a query that the model reads. Training cuts longer sessions into pieces this long."""
+    embedding_rate: EmbeddingRate
+    context: Context
     softmax: Literal["sampled", "full"] = "sampled"
     """Over the next item and the negatives, with logQ correction, or over the whole catalogue."""
 
@@ -108,6 +107,9 @@ class NarmSettings(AttentionSettings):
     """NARM."""
 
     name: Literal["narm"] = "narm"
+    input_dropout: InputDropout = 0.4
+    hidden_dropout: HiddenDropout = 0.35
+    embedding_rate: EmbeddingRate = 0.1
     context: Context = 19
 
 
@@ -115,6 +117,9 @@ class SasRecSettings(AttentionSettings):
     """SASRec."""
 
     name: Literal["sasrec"] = "sasrec"
-    hidden_dropout: Fraction = 0.2
-    blocks: int = Field(2, ge=1, le=12)
+    input_dropout: InputDropout = 0.4
+    hidden_dropout: HiddenDropout = 0.3
+    embedding_rate: EmbeddingRate = 0.025
+    context: Context = 50
+    blocks: int = Field(1, ge=1, le=12)
     """Self-attention blocks."""

@@ -20,7 +20,7 @@ VARIANTS = {
     "one-hot": {"name": "gru4rec", "shared_embedding": False},
     "narm": {"name": "narm"},
     "full-softmax": {"name": "narm", "softmax": "full"},
-    "sasrec": {"name": "sasrec"},
+    "sasrec": {"name": "sasrec", "blocks": 2},
 }
 MODELS = ["bpr-max", "narm", "sasrec"]
 

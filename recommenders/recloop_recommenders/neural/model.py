@@ -123,5 +123,7 @@ class NeuralRecommender:
                     f"run again with {' or '.join(rates)}"
                 )
             left = (time.monotonic() - started) * (epochs / (epoch + share) - 1)
-            self._notify(f"epoch {epoch + 1}/{epochs}, {share:.0%}, loss {loss:.3f}, {spoken(left)} left")
+            self._notify(
+                f"epoch {epoch + 1}/{epochs}, {int(100 * share)}%, loss {loss:.3f}, {spoken(left)} left"
+            )
             reported = time.monotonic()

@@ -67,9 +67,9 @@ class SampledSoftmax(Objective):
             torch.cat([items.targets, items.inputs.flatten(), items.negatives]),
             [plays, plays, len(items.negatives)],
         )
-        wanted, played, drawn = table.index_select(0, rows).split(sizes)
+        wanted, played, drawn = table.index_select(0, rows).split_with_sizes(sizes)
         log_draws = self._log_chances.index_select(0, rows) + math.log(len(items.negatives))
-        wanted_draws, _, drawn_draws = log_draws.split(sizes)
+        wanted_draws, _, drawn_draws = log_draws.split_with_sizes(sizes)
         by_row, played = vectors.view(count, length, -1), played.view(count, length, -1)
 
         # Masks of shape (rows, the prefix's end, a position)
@@ -83,7 +83,7 @@ class SampledSoftmax(Objective):
 
         scores = torch.cat([right.view(count, length, 1), prefix, others], 2).flatten(0, 1)
         loss, slopes = cross_entropy(scores, rows.new_zeros(plays, 1, dtype=torch.int64))
-        to_right, to_prefix, to_others = slopes.split([1, length, len(drawn)], 1)
+        to_right, to_prefix, to_others = slopes.split_with_sizes([1, length, len(drawn)], 1)
         to_prefix, scaled = to_prefix.view(count, length, length), vectors * scale
         to_vectors = (to_prefix @ played).flatten(0, 1).addmm_(to_others, drawn).addcmul_(to_right, wanted)
         to_played = (to_prefix.mT @ scaled.view_as(by_row)).flatten(0, 1)

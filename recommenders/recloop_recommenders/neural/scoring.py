@@ -5,6 +5,7 @@ close items. Vectors are therefore computed in double precision and then rounded
 catalogue only finds the contenders, which one fixed loop scores again.
 """
 
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,8 +23,8 @@ from recloop_schemas.arrays import EMPTY, Int32s, Int64s, Ragged, UInt64s
 
 Singles: TypeAlias = NDArray[np.float32]
 
-PAIRS_PER_BLOCK = 1 << 13
-"""Bounds rows · length² in the encoder, which is what attention's memory grows with."""
+CELLS_PER_BLOCK = 1 << 15
+"""Bounds the positions encoded at once or, under attention, the pairs of positions."""
 QUERIES_PER_BLOCK, ITEMS_PER_BLOCK, ITEMS_PER_GLANCE = 256, 2048, 32
 SCORES_PER_DEVICE_BLOCK, SPARE_CONTENDERS = 1 << 27, 16
 
@@ -34,14 +35,25 @@ def encode(network: Network[Any], weights: Weights, queries: Ragged) -> Tensor:
     table = weights.tables[network.input_table].weights
     result = table.new_empty(len(queries), weights.items.shape[1])
     lengths = np.minimum(queries.lengths, network.context) if network.context else queries.lengths
-    for length in np.unique(lengths):
-        alike = np.flatnonzero(lengths == length)
-        size = max(1, PAIRS_PER_BLOCK // (length**2 if network.context else length))
-        for rows in np.split(alike, range(size, len(alike), size)):
-            items = queries.values[queries.offsets[rows + 1, None] + np.arange(-length, 0)]
-            inputs = table[torch.from_numpy(items)].double()
-            result[torch.from_numpy(rows)] = network.encode(layers, inputs, no_dropout)[:, -1].float()
+    for rows in _blocks(lengths, pairwise=network.context is not None):
+        # A shorter query is padded with its last item, which no earlier position sees.
+        last = lengths[rows] - 1
+        steps_back = np.maximum(0, last[:, None] - np.arange(last[0] + 1))
+        items = queries.values[queries.offsets[rows + 1, None] - 1 - steps_back]
+        vectors = network.encode(layers, table[torch.from_numpy(items)].double(), no_dropout)
+        result[torch.from_numpy(rows)] = vectors[torch.arange(len(rows)), torch.from_numpy(last)].float()
     return result
+
+
+def _blocks(lengths: Int64s, *, pairwise: bool) -> Iterator[Int64s]:
+    """The queries' numbers in blocks of nearly equal length, longest first."""
+    waiting = np.argsort(-lengths)
+    while len(waiting):
+        longest = lengths[waiting[0]]
+        rows = waiting[: max(1, CELLS_PER_BLOCK // (longest**2 if pairwise else longest))]
+        rows = rows[lengths[rows] > 0.8 * longest]
+        yield rows
+        waiting = waiting[len(rows) :]
 
 
 class Scorer:

@@ -85,22 +85,17 @@ class Trainer:
         network, tables = self._network, self._weights.tables
         rows = inputs.flatten()
         embedded = tables[network.input_table].weights.index_select(0, rows).requires_grad_()
-        with torch.enable_grad():  # type: ignore[no-untyped-call]
-            state = self._carried[carry] if network.context is None else None
-            drop = self._tosses.dropout(windows)
-            vectors = network.encode(self._layers, embedded.unflatten(0, inputs.shape), drop, state).flatten(
-                0, 1
-            )
+        state = self._carried[carry] if network.context is None else None
+        with torch.enable_grad():
+            by_row, drop = embedded.view(*inputs.shape, -1), self._tosses.dropout(windows)
+            vectors = network.encode(self._layers, by_row, drop, state).flatten(0, 1)
         if state is not None:
             self._carried[: len(vectors)] = vectors.detach()
         # By the nominal batch size, so that a play weighs the same however small the log or the batch.
-        scale = 1 / network.settings.batch_size
-        scored = self._objective(
-            vectors.detach(), self._weights.items, Items(inputs, targets.flatten(), negatives), scale
-        )
-        to_inputs, *to_layers = torch.autograd.grad(
-            vectors, [embedded, *self._layers.values()], scored.vectors
-        )
+        items, scale = Items(inputs, targets.flatten(), negatives), 1 / network.settings.batch_size
+        scored = self._objective(vectors.detach(), self._weights.items, items, scale)
+        leaves = [embedded, *self._layers.values()]
+        to_inputs, *to_layers = torch.autograd.grad(vectors, leaves, scored.vectors)
 
         self.loss += scored.loss
         rate, layer_rate = rates

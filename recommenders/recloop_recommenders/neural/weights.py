@@ -23,9 +23,9 @@ class Weights:
         self.tables = {}
         for name, values in (network.new_tables(items, random) | {"layers": row}).items():
             optimiser = network.layer_optimiser if name == "layers" else network.item_optimiser
-            self.tables[name] = Table(*values.shape, optimiser, device)
+            self.tables[name] = Table(len(values), values.shape[1], optimiser, device)
             self.tables[name].weights.copy_(torch.from_numpy(values))
-        parts = self.tables["layers"].weights[0].split([layer.size for layer in layers.values()])
+        parts = self.tables["layers"].weights[0].split_with_sizes([layer.size for layer in layers.values()])
         self.layers = {name: part.view(layers[name].shape) for name, part in zip(layers, parts, strict=True)}
         self.items = self.tables["items"].weights
         self.steps = 0
