@@ -11,6 +11,12 @@ from tests.support import TEST, TRAIN
 from tools.broker import lacking
 
 
+def pytest_collection_modifyitems(config, items):
+    if not os.environ.get("RECLOOP_TEST_THOROUGH"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("thorough")])
+        items[:] = [item for item in items if not item.get_closest_marker("thorough")]
+
+
 @pytest.fixture(scope="session")
 def local_broker(tmp_path_factory):
     if missing := lacking():

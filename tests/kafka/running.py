@@ -19,7 +19,6 @@ from recloop_streams.kafka import codec, topics
 from tests import support
 
 PATIENCE = 180
-THOROUGH = bool(os.environ.get("RECLOOP_TEST_THOROUGH"))
 
 
 def skip(reason):
@@ -174,7 +173,7 @@ class Running:
             while not stop.is_set():
                 batches = await consumer.getmany(timeout_ms=100)
                 for record in (record for batch in batches.values() for record in batch):
-                    while record.key not in echoed:
+                    while record.key not in echoed and not stop.is_set():
                         with suppress(KafkaError):  # The broker is restarting.
                             await producer.send_and_wait(
                                 record.topic,

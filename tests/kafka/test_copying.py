@@ -51,7 +51,7 @@ def test_a_run_with_tls_and_a_password_is_followed_and_keeps_the_secret(
         run(tmp_path / "run", broker=secure.address)
 
     monkeypatch.setenv("RECLOOP_KAFKA_PASSWORD", PASSWORD)
-    running = start(secure, rounds=9)
+    running = start(secure, {"protocol": "released", "rerank": "consumption"}, rounds=9)
     running.advance()
     followed = command("tail", running.name, "--broker", secure.address, "--follow")
     running.finish_as_embedded()

@@ -11,13 +11,17 @@ import pytest
 import recloop
 from benchmarks.measuring import server
 from recloop_streams.checkpoints import FolderCheckpoints
-from tests.kafka.running import THOROUGH, Running, assert_as_embedded, wait_until
+from tests.kafka.running import Running, assert_as_embedded, wait_until
 from tests.support import COMMAND, TEST, TRAIN, digest, run
 
 pytestmark = pytest.mark.kafka
 
-PAIRS = list(product(["paper", "released"], ["exposure", "consumption"]))
-CASES = list(product(PAIRS, [1, 3])) if THOROUGH else list(zip(PAIRS, [1, 3, 3, 1], strict=True))
+# The tests of faults and of TLS run the other two pairs.
+USUAL = [(("paper", "consumption"), 3), (("released", "exposure"), 1)]
+CASES = [
+    pytest.param(*case, marks=() if case in USUAL else pytest.mark.thorough)
+    for case in product(product(["paper", "released"], ["exposure", "consumption"]), [1, 3])
+]
 
 OPTIONS = [
     {
@@ -95,15 +99,17 @@ def test_services_from_elsewhere_carry_on_a_run_and_recover_lost_requests(broker
     assert_as_embedded(folder, {"rerank": "explore"}, 9)
 
 
+@pytest.mark.thorough
 def test_a_remote_recommender_is_shared_by_the_replicas(start, broker, tmp_path):
     run(tmp_path / "served", rounds=0)
     with server(*COMMAND, "serve", tmp_path / "served") as address:
-        running = start(broker, {"algorithm": f"http://{address}"}, "--replicas", 3 if THOROUGH else 1)
+        running = start(broker, {"algorithm": f"http://{address}"}, "--replicas", 3)
         status, said = running.end()
     assert status == 0, said
     assert_as_embedded(running.folder, {})
 
 
+@pytest.mark.thorough
 def test_a_study(broker, tmp_path):
     file, out = tmp_path / "study.toml", tmp_path / "study"
     file.write_text('seeds = 1\nrounds = 3\nsettings.rerank = "exposure"')

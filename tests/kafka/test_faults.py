@@ -10,7 +10,7 @@ from functools import partial
 import pytest
 
 import recloop
-from tests.kafka.running import THOROUGH, wait_until
+from tests.kafka.running import wait_until
 
 pytestmark = pytest.mark.kafka
 
@@ -79,6 +79,7 @@ def test_each_fault_once_with_every_event_sent_twice(start, own_broker, pace):
     disturb(running, chance.sample(list(FAULTS), len(FAULTS)), chance, pace)
 
 
+@pytest.mark.thorough
 def test_a_killed_command_leaves_no_process_and_resumes(start, broker, pace):
     running = start(broker, PACED | {"protocol": "released"})
     running.advance(3)
@@ -87,14 +88,13 @@ def test_a_killed_command_leaves_no_process_and_resumes(start, broker, pace):
     running.finish_as_embedded()
 
 
-if THOROUGH:
-
-    @pytest.mark.parametrize("seed", range(1, 6))
-    def test_ten_random_faults(start, own_broker, pace, seed):
-        chance = random.Random(seed)
-        settings = {
-            "protocol": ["paper", "released"][seed % 2],
-            "rerank": ["exposure", "consumption"][seed // 2 % 2],
-        }
-        running = start(own_broker, PACED | settings, "--replicas", 1 + seed % 3, rounds=99)
-        disturb(running, chance.choices(list(FAULTS | RARER), k=10), chance, pace)
+@pytest.mark.parametrize("seed", range(1, 6))
+@pytest.mark.thorough
+def test_ten_random_faults(start, own_broker, pace, seed):
+    chance = random.Random(seed)
+    settings = {
+        "protocol": ["paper", "released"][seed % 2],
+        "rerank": ["exposure", "consumption"][seed // 2 % 2],
+    }
+    running = start(own_broker, PACED | settings, "--replicas", 1 + seed % 3, rounds=99)
+    disturb(running, chance.choices(list(FAULTS | RARER), k=10), chance, pace)

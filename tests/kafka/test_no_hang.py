@@ -7,7 +7,6 @@ import pytest
 import recloop
 from recloop_streams.folder import RunFolder
 from recloop_streams.kafka import connection
-from tests.kafka.running import THOROUGH
 from tests.support import TRAIN, command, run
 
 pytestmark = pytest.mark.kafka
@@ -79,6 +78,7 @@ def test_a_plugin_is_imported_only_if_named_again(broker, name, tmp_path):
     assert f"add --plugin {plugin}" in refused.stderr
 
 
+@pytest.mark.thorough
 def test_a_second_answer_that_differs_stops_the_run(start, broker, pace):
     running = start(broker, PACED | {"algorithm": "tests.kafka.plugins:Fickle"}, rounds=30)
     running.advance()
@@ -103,24 +103,25 @@ def test_the_first_answer_wins_where_the_model_says_so(start, broker, pace):
     recloop.replay(running.folder, plugins=list(running.settings.values()), quiet=True)
 
 
-if THOROUGH:
+@pytest.mark.thorough
+def test_a_broker_that_stays_away(start, own_broker, pace, monkeypatch):
+    monkeypatch.setenv("RECLOOP_KAFKA_TIMEOUT", "20")
+    running = start(own_broker, PACED, rounds=30)
+    running.advance()
+    own_broker.kill()
+    try:
+        status, said = running.end()
+    finally:
+        own_broker.start()
+    assert status == 1
+    assert f"the broker at {own_broker.address}" in said
+    pace.unlink()
+    running.resume()
+    running.finish_as_embedded()
 
-    def test_a_broker_that_stays_away(start, own_broker, pace, monkeypatch):
-        monkeypatch.setenv("RECLOOP_KAFKA_TIMEOUT", "20")
-        running = start(own_broker, PACED, rounds=30)
-        running.advance()
-        own_broker.kill()
-        try:
-            status, said = running.end()
-        finally:
-            own_broker.start()
-        assert status == 1
-        assert f"the broker at {own_broker.address}" in said
-        pace.unlink()
-        running.resume()
-        running.finish_as_embedded()
 
-    def test_a_service_that_keeps_dying(start, broker):
-        status, said = start(broker, {"algorithm": "tests.kafka.plugins:Crashing"}).end()
-        assert status == 1
-        assert "the recommender was killed by SIGKILL, after 5 restarts" in said
+@pytest.mark.thorough
+def test_a_service_that_keeps_dying(start, broker):
+    status, said = start(broker, {"algorithm": "tests.kafka.plugins:Crashing"}).end()
+    assert status == 1
+    assert "the recommender was killed by SIGKILL, after 5 restarts" in said
