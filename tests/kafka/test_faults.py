@@ -75,7 +75,7 @@ def disturb(running, faults, chance, pace):
 
 def test_each_fault_once_with_every_event_sent_twice(start, own_broker, pace):
     chance = random.Random(0)
-    running = start(own_broker, PACED | {"rerank": "exposure"}, rounds=36)
+    running = start(own_broker, PACED | {"rerank": "exposure"}, rounds=60)
     disturb(running, chance.sample(list(FAULTS), len(FAULTS)), chance, pace)
 
 
