@@ -7,6 +7,18 @@ from pydantic import Field, model_validator
 
 from recloop_schemas.options import Options
 
+Epochs: TypeAlias = Annotated[
+    int, Field(ge=1, le=1000, description="Passes over the real log in the first training.")
+]
+BatchSize: TypeAlias = Annotated[
+    int, Field(ge=1, le=65_536, description="Plays predicted in one step. A small log gets smaller batches.")
+]
+Negatives: TypeAlias = Annotated[
+    int,
+    Field(
+        ge=1, le=65_536, description="Items drawn in a step to rank against. A small catalogue gets fewer."
+    ),
+]
 Units: TypeAlias = Annotated[
     int, Field(ge=1, le=2048, description="Width of the item embeddings and of the hidden layers.")
 ]
@@ -24,10 +36,12 @@ HiddenDropout: TypeAlias = Annotated[Fraction, Field(description="Chance that a 
 Exponent: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
 LOSS_DEFAULTS: dict[str, dict[str, Any]] = {
-    "top1-max": {"epochs": 8, "hidden_dropout": 0.3, "momentum": 0.1},
+    "top1-max": {"learning_rate": 0.05, "hidden_dropout": 0.6, "momentum": 0.1},
     "cross-entropy": {
         "epochs": 8,
         "batch_size": 256,
+        "negatives": 1024,
+        "learning_rate": 0.1,
         "input_dropout": 0.3,
         "hidden_dropout": 0.3,
         "alpha": 0.6,
@@ -42,12 +56,9 @@ class NeuralSettings(Options):
     """What the neural models have in common."""
 
     name: str
-    epochs: int = Field(6, ge=1, le=1000)
-    """Passes over the real log in the first training. A night makes `retraining.epochs` passes."""
-    batch_size: int = Field(512, ge=1, le=65_536)
-    """Most plays predicted in one step. A small log is cut into smaller batches, to get enough steps."""
-    negatives: int = Field(1024, ge=1, le=65_536)
-    """Most items drawn in each step for all its plays to be ranked against. A small catalogue gets fewer."""
+    epochs: Epochs = 6
+    batch_size: BatchSize = 512
+    negatives: Negatives = 1024
     alpha: Exponent = 0.75
     """A negative is drawn with probability proportional to its plays to this power."""
     units: Units = 100
@@ -65,7 +76,10 @@ class Gru4RecSettings(NeuralSettings):
     name: Literal["gru4rec"] = "gru4rec"
     loss: Literal["bpr-max", "top1-max", "cross-entropy"] = "bpr-max"
     """How the next item is compared with the negatives, which include the batch's other next items."""
-    learning_rate: Rate = 0.1
+    epochs: Epochs = 10
+    batch_size: BatchSize = 128
+    negatives: Negatives = 2048
+    learning_rate: Rate = 0.04
     """Adagrad's step size."""
     momentum: Fraction = 0
     """Adagrad's momentum."""
