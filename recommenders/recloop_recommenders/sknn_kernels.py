@@ -27,9 +27,9 @@ def fill_index(
             if cursor[item] > offsets[item]:
                 cursor[item] -= 1
                 sessions[np.uint64(cursor[item])] = first + row
-    for item in range(len(cursor)):
-        target = sessions[offsets[item] : cursor[item]]
-        source = old_sessions[old_offsets[item + 1] - len(target) :]
+    for row in range(len(cursor)):
+        target = sessions[offsets[row] : cursor[row]]
+        source = old_sessions[old_offsets[row + 1] - len(target) :]
         for at in range(len(target)):
             target[at] = source[at]
 

@@ -99,6 +99,9 @@ class Running:
         return self.process.returncode, said
 
     def finish_as_embedded(self):
+        """A hang is a step that never comes. How long the whole run takes depends on the machine."""
+        while self.process.poll() is None:
+            wait_until(lambda steps=self.steps(): self.steps() > steps or self.process.poll() is not None)  # noqa: B008
         status, said = self.end()
         assert status == 0, said
         assert_as_embedded(self.folder, self.settings, self.rounds)
