@@ -13,7 +13,13 @@ from recloop_ingest.load import load
 from recloop_schemas.errors import InputError
 from recloop_streams.writer import FolderWriter
 
-ALGORITHMS = ("sknn", "cagh", "gru4rec", "narm")
+# A catalogue of a few hundred items needs no more than small networks.
+ALGORITHMS: dict[str, dict[str, int]] = {
+    "sknn": {},
+    "cagh": {},
+    "gru4rec": {"units": 32, "batch_size": 512},
+    "narm": {"units": 32},
+}
 SESSIONS = 800
 
 
@@ -31,11 +37,13 @@ def demo(out: PathLike | None = None, *, quiet: bool = False) -> Path:
         generate(plays, sessions=SESSIONS, item_table=items)
         dataset, reading = load(plays, items=items)
     RunProgress(quiet=quiet).say(reading.brief())
-    for algorithm in ALGORITHMS:
+    for algorithm, settings in ALGORITHMS.items():
         progress = RunProgress(algorithm, quiet=quiet)
         progress.say(f"Simulating 30 rounds of {algorithm} into {folder / algorithm}")
         with FolderWriter(folder / algorithm) as writer:
             writer.claim()
-            launch.begin(dataset, reading, configure(None, {"algorithm": algorithm}), writer)
+            launch.begin(
+                dataset, reading, configure(None, {"algorithm": {"name": algorithm, **settings}}), writer
+            )
             launch.finish(writer, progress)
     return report(*(folder / algorithm for algorithm in ALGORITHMS), out=folder / "report")
