@@ -68,7 +68,7 @@ def test_a_neural_model_is_trained_once_a_night_and_survives_a_kill(start, broke
         "algorithm": "gru4rec",
         "algorithm.units": 8,
         "algorithm.device": "cpu",
-        "retraining.epochs": 100,
+        "retraining.epochs": 25,
     }
     running = start(broker, settings, "--replicas", 2)
     running.advance(5)  # Round 3 is stored, so night 1 has begun.

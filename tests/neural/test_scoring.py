@@ -61,6 +61,8 @@ def test_a_vector_has_the_same_bits_alone_and_in_a_batch(variant):
 def test_no_block_of_scores_grows_with_the_queries(monkeypatch):
     shapes, sift = [], scoring._sift
     monkeypatch.setattr(scoring, "ITEMS_PER_BLOCK", 32)
+    # One span, as on one core: more cores would each get fewer queries than a block holds.
+    monkeypatch.setattr(scoring, "in_parallel", lambda rows, work: work(slice(0, rows)))
     monkeypatch.setattr(
         scoring, "_sift", lambda rough, *rest: (shapes.append(rough.shape), sift(rough, *rest))
     )
