@@ -4,12 +4,16 @@ numba's cache watches only a kernel's own file. After editing a kernel that othe
 `__pycache__` folders.
 """
 
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+
+from recloop_schemas.arrays import Int64s
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -17,14 +21,33 @@ THREADS: int = numba.config.NUMBA_NUM_THREADS
 """The cores that this process may use, unless the variable NUMBA_NUM_THREADS says otherwise."""
 MIN_SPAN = 32
 
+_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
+_own = threading.local()
+
 
 def kernel(function: F) -> F:
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(F, numba.njit(**_OPTIONS)(function))
 
 
 def inline_kernel(function: F) -> F:
     """For small steps of an inner loop, where a call's reference counting would cost more than the step."""
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")(function))
+    return cast(F, numba.njit(**_OPTIONS, inline="always")(function))
+
+
+def vector_kernel(function: F) -> F:
+    """A `kernel` whose float loops are vectorised: their order of addition is the same in every call."""
+    return cast(F, numba.njit(**_OPTIONS, fastmath=True)(function))
+
+
+def thread_zeros(size: int) -> Int64s:
+    """This thread's zeros, for a kernel that counts in them and sets them back.
+
+    A new cell for each item in each call would cost the listeners times the items.
+    """
+    if len(getattr(_own, "zeros", ())) < size:
+        _own.zeros = np.zeros(size, np.int64)
+    zeros: Int64s = _own.zeros[:size]
+    return zeros
 
 
 @cache

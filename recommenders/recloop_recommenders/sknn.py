@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recloop_recommenders import sknn_kernels
-from recloop_recommenders.compiled import in_parallel
+from recloop_recommenders.compiled import in_parallel, thread_zeros
 from recloop_recommenders.counting import CountingModel, as_sets
 from recloop_recommenders.protocol import Queries
 from recloop_schemas.arrays import EMPTY, Int32s, Ragged, offsets_of
@@ -21,11 +21,9 @@ class Sknn(CountingModel):
     def _forget(self, catalogue: Catalogue) -> None:
         self._sessions = self._largest = 0
         # The sessions as item sets. These arrays have room to spare past `_sessions`.
-        self._offsets, self._items, self._sizes = (
-            np.zeros(1, np.int64),
-            np.empty(0, np.int32),
-            np.empty(0, np.int32),
-        )
+        self._offsets, self._items = np.zeros(1, np.int64), np.empty(0, np.int32)
+        # Every candidate's size is looked up, so the narrowest type keeps more of them in the cache.
+        self._sizes = np.empty(0, np.uint8)
         # Each item's latest m sessions, ascending. No earlier one can be a candidate, for any query.
         self._recent = Ragged(np.zeros(len(catalogue) + 1, np.int64), np.empty(0, np.int32))
 
@@ -34,9 +32,10 @@ class Sknn(CountingModel):
         end = int(self._offsets[first])
         self._offsets = _appended(self._offsets, first + 1, new.offsets[1:] + end)
         self._items = _appended(self._items, end, new.values)
-        self._sizes = _appended(self._sizes, first, new.lengths)
-        self._sessions += len(new)
         self._largest = int(new.lengths.max(initial=self._largest))
+        sizes = self._sizes.astype(np.min_scalar_type(self._largest), copy=False)
+        self._sizes = _appended(sizes, first, new.lengths)
+        self._sessions += len(new)
         holding = recent.lengths
         np.add.at(holding, new.values, 1)
         offsets = offsets_of(holding.clip(max=self._settings.m))
@@ -57,6 +56,7 @@ class Sknn(CountingModel):
                 settings.k,
                 min(settings.m, self._sessions),
                 settings.similarity == "cosine",
+                thread_zeros(max(len(self._recent), sknn_kernels.WINDOW)),
                 playlists[rows],
             )
 

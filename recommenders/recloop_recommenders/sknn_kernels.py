@@ -1,6 +1,6 @@
 """The compiled parts of SKNN. Sessions are numbered from oldest to latest."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,10 @@ from recloop_recommenders.compiled import inline_kernel, kernel
 from recloop_recommenders.counting import ONE
 from recloop_recommenders.ranking import rank
 from recloop_schemas.arrays import Floats, Int32s, Int64s, UInt64s
+
+WINDOW, LEAST_STRIDE, BINS = 1 << 16, 8, 256
+
+Sizes: TypeAlias = NDArray[np.unsignedinteger[Any]]
 
 
 @kernel
@@ -38,20 +42,23 @@ def fill_index(
 def recommend(
     queries: tuple[Int64s, Int32s, UInt64s],
     index: tuple[Int64s, Int32s],
-    sessions: tuple[Int64s, Int32s, Int32s, int],
+    sessions: tuple[Int64s, Int32s, Sizes, int],
     k: int,
     m: int,
     cosine: bool,
+    zeros: Int64s,
     playlists: Int32s,
 ) -> None:
-    """`sessions` is (offsets, items, sizes, largest size)."""
+    """`sessions` is (offsets, items, sizes, largest size). `zeros`, for counting in, is left as it came."""
     query_offsets, query_items, ties = queries
     index_offsets, index_sessions = index
     offsets, items, sizes, largest = sessions
-    found, likeness, spare = np.empty(m + 1, np.int32), np.empty(m), np.empty(m, np.int32)
-    heap, by_size = np.empty(min(k, m)), np.zeros(largest + 1, np.int32)
-    votes = np.zeros(len(index_offsets) - 1, np.int64)
-    voted, scores = np.empty(len(votes) + 1, np.int32), np.empty(len(votes), np.int64)
+    room = m + LEAST_STRIDE * np.diff(query_offsets[: len(ties) + 1]).max() + 1
+    found, likeness, spare = np.empty(room, np.int32), np.empty(m), np.empty(m, np.int32)
+    heap, tied, by_size = np.empty(min(k, m)), np.empty(m), np.zeros(largest + 1, np.int32)
+    bins = np.empty(BINS + 1, np.int32)
+    most_voted = min(len(heap) * largest, len(zeros))
+    voted, scores = np.empty(most_voted + 1, np.int32), np.empty(most_voted, np.int64)
     for row in range(len(ties)):
         query = query_items[query_offsets[row] : query_offsets[row + 1]]
         if len(query) == 1:
@@ -59,16 +66,19 @@ def recommend(
             count = _find_smallest(holding, sizes, k, found, spare, by_size)
             likeness[:count] = 1
         else:
-            count = _find_candidates(query, index_offsets, index_sessions, found[:m], likeness)
+            count = _find_candidates(query, index_offsets, index_sessions, zeros, found, likeness)
         _compare(len(query), sizes, cosine, found[:count], likeness)
-        count = _keep_nearest(found[:count], likeness, heap)
-        count = _vote(found[:count], likeness, cosine, offsets, items, spare, votes, voted, scores)
+        count = _shortlist(found[:count], likeness, 1.0, k, bins)
+        count = _keep_nearest(found[:count], likeness, heap, tied)
+        count = _vote(found[:count], likeness, cosine, offsets, items, spare, zeros, voted, scores)
+        if count:
+            count = _shortlist(voted[:count], scores, scores[:count].max(), playlists.shape[1], bins)
         rank(voted[:count], scores, ties[row], playlists[row])
 
 
 @kernel
 def _find_smallest(
-    holding: Int32s, sizes: Int32s, k: int, found: Int32s, size_of: Int32s, by_size: Int32s
+    holding: Int32s, sizes: Sizes, k: int, found: Int32s, size_of: Int32s, by_size: Int32s
 ) -> int:
     """The neighbours of a one-item query are its `k` smallest sessions, which a histogram finds fastest."""
     for at in range(len(holding)):
@@ -90,32 +100,46 @@ def _find_smallest(
 
 @kernel
 def _find_candidates(
-    query: Int32s, offsets: Int64s, index: Int32s, candidates: Int32s, shared: Floats
+    query: Int32s, offsets: Int64s, index: Int32s, counts: Int64s, candidates: Int32s, shared: Floats
 ) -> int:
-    """Writes the latest sessions that hold a query item, latest first, and how many each holds."""
-    # Merge the items' lists from their ends. A heap entry is -(session << 32 | query item), or 1 once spent.
-    cursors, heap = np.empty(len(query), np.int64), np.ones(len(query), np.int64)
-    for slot in range(len(query) - 1, -1, -1):
-        cursors[slot] = offsets[query[slot] + 1] - 1
-        spent = cursors[slot] < offsets[query[slot]]
-        _sink(heap, slot, 1 if spent else -(np.int64(index[cursors[slot]]) << 32 | slot))
-    found = 0
-    while heap[0] != 1:
-        session, slot = -heap[0] >> 32, -heap[0] & 0xFFFFFFFF
-        if found == 0 or candidates[found - 1] != session:
-            if found == len(candidates):
-                break
-            candidates[found], shared[found] = session, 0
-            found += 1
-        shared[found - 1] += 1
-        cursors[slot] -= 1
-        spent = cursors[slot] < offsets[query[slot]]
-        _sink(heap, 0, 1 if spent else -(np.int64(index[cursors[slot]]) << 32 | slot))
-    return found
+    """Writes the latest `len(shared)` sessions that hold a query item, and how many each holds.
+
+    It goes back through the items' rows a window of sessions at a time. Counting within a window takes none
+    of the unpredictable branches of a merge. `counts` is all zeros before and after.
+    """
+    starts, ends, found = offsets[query], offsets[query + 1], 0
+    while found < len(shared):
+        # No row may give more than its part of the places left, so only the last window has too many.
+        stride, low = max((len(shared) - found) // len(query), LEAST_STRIDE), -WINDOW
+        for slot in range(len(query)):
+            if ends[slot] > starts[slot]:
+                low = max(low, index[ends[slot] - 1] - WINDOW + 1)
+            if ends[slot] - stride >= starts[slot]:
+                low = max(low, index[ends[slot] - stride])
+        if low == -WINDOW:
+            break
+        first = found
+        for slot in range(len(query)):
+            start, end = starts[slot], ends[slot]
+            while end > start and index[np.uint64(end - 1)] >= low:
+                session = index[np.uint64(end - 1)]
+                candidates[np.uint64(found)] = session
+                found += counts[np.uint64(session - low)] == 0
+                counts[np.uint64(session - low)] += 1
+                end -= 1
+            ends[slot] = end
+        if found > len(shared):
+            candidates[first:found][::-1].sort()
+        for at in range(first, found):
+            cell = np.uint64(candidates[np.uint64(at)] - low)
+            if at < len(shared):
+                shared[np.uint64(at)] = counts[cell]
+            counts[cell] = 0
+    return min(found, len(shared))
 
 
 @kernel
-def _compare(query_size: int, sizes: Int32s, cosine: bool, candidates: Int32s, likeness: Floats) -> None:
+def _compare(query_size: int, sizes: Sizes, cosine: bool, candidates: Int32s, likeness: Floats) -> None:
     """Turns shared items into Jaccard or the cosine squared. One division keeps equal values equal."""
     for at in range(len(candidates)):
         shared, size = likeness[at], sizes[np.uint32(candidates[at])]
@@ -125,25 +149,54 @@ def _compare(query_size: int, sizes: Int32s, cosine: bool, candidates: Int32s, l
 
 
 @kernel
-def _keep_nearest(candidates: Int32s, likeness: Floats, heap: Floats) -> int:
-    """Moves the `len(heap)` most alike to the front. Of equals, the later session wins."""
-    k = len(heap)
-    if len(candidates) <= k:
-        return len(candidates)
-    for at in range(k - 1, -1, -1):
-        _sink(heap, at, likeness[at])
-    for at in range(k, len(candidates)):
-        if likeness[at] > heap[0]:
-            _sink(heap, 0, likeness[at])
-    least, tied, kept = heap[0], 0, 0
-    for at in range(k):
-        tied += heap[at] == least
-    for at in range(len(candidates)):
-        if likeness[at] > least or (tied > 0 and likeness[at] == least):
-            tied -= likeness[at] == least
-            candidates[kept], likeness[kept] = candidates[at], likeness[at]
-            kept += 1
+def _shortlist(names: Int32s, scores: NDArray[Any], highest: Any, wanted: int, bins: Int32s) -> int:
+    """Moves the `wanted` best to the front, with all that a coarse histogram cannot tell from them.
+
+    Scores lie between 0 and `highest`. This has no branches, and spares the exact choice most of its own.
+    """
+    if len(names) <= wanted:
+        return len(names)
+    scale, kept, lowest = BINS / highest, 0, BINS + 1
+    bins[:] = 0
+    for at in range(len(names)):
+        bins[np.uint32(scores[at] * scale)] += 1
+    while wanted > 0:
+        lowest -= 1
+        wanted -= bins[lowest]
+    for at in range(len(names)):
+        name, score = names[at], scores[at]
+        names[np.uint64(kept)], scores[np.uint64(kept)] = name, score
+        kept += score * scale >= lowest
     return kept
+
+
+@kernel
+def _keep_nearest(candidates: Int32s, likeness: Floats, heap: Floats, tied: Floats) -> int:
+    """Moves the `len(heap)` most alike to the front. Of equals, the later session wins."""
+    if len(candidates) <= len(heap):
+        return len(candidates)
+    _keep_largest(likeness[: len(candidates)], heap)
+    least, kept, ties = heap[0], 0, 0
+    for at, session in enumerate(candidates):
+        tied[np.uint64(ties)] = session
+        ties += likeness[at] == least
+        if likeness[at] > least:
+            candidates[kept], likeness[kept] = session, likeness[at]
+            kept += 1
+    _keep_largest(tied[:ties], heap[kept:])
+    for at in range(kept, len(heap)):
+        candidates[at], likeness[at] = heap[at], least
+    return len(heap)
+
+
+@kernel
+def _keep_largest(values: Floats, heap: Floats) -> None:
+    """Makes `heap` a min-heap of the largest of the values, which are at least as many."""
+    for at in range(len(heap) - 1, -1, -1):
+        _sink(heap, at, values[at])
+    for value in values[len(heap) :]:
+        if value > heap[0]:
+            _sink(heap, 0, value)
 
 
 @kernel
@@ -176,7 +229,7 @@ def _vote(
 
 
 @inline_kernel
-def _sink(heap: NDArray[Any], at: int, value: Any) -> None:
+def _sink(heap: Floats, at: int, value: float) -> None:
     """Puts `value` at position `at` of a min-heap, or as far below it as it belongs."""
     while 2 * at + 1 < len(heap):
         child = 2 * at + 1

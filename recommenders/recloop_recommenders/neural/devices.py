@@ -4,7 +4,7 @@ import platform
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import llvmlite.binding  # type: ignore[import-untyped]
 import numba
@@ -12,18 +12,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from recloop_recommenders.compiled import F
 from recloop_schemas.errors import InputError, RecloopError
 
 Step: TypeAlias = Callable[..., None]
 """Takes tensors, and changes only tensors that were made before it first ran."""
 
 WARM_UP_STEPS = 3
-
-
-def vector_kernel(function: F) -> F:
-    """A `kernel` whose float loops are vectorised: their order of addition is the same in every call."""
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function))
 
 
 def choose_device(name: str) -> torch.device:

@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from recloop_recommenders.neural.devices import vector_kernel
+from recloop_recommenders.compiled import vector_kernel
 from recloop_schemas.arrays import Int32s
 
 ROOT, ONE = np.float32(0.5), np.float32(1)

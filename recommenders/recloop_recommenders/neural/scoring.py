@@ -13,8 +13,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from recloop_recommenders.compiled import in_parallel, kernel
-from recloop_recommenders.neural.devices import computing, vector_kernel
+from recloop_recommenders.compiled import in_parallel, kernel, vector_kernel
+from recloop_recommenders.neural.devices import computing
 from recloop_recommenders.neural.dropout import no_dropout
 from recloop_recommenders.neural.network import Network
 from recloop_recommenders.neural.weights import Weights
