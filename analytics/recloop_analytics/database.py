@@ -69,7 +69,7 @@ class Database:
                 **({"storage_compatibility_version": "v1.0.0"} if file else {}),
             },
         )
-        self._connection.sql("set enable_progress_bar = false; set perfect_ht_threshold = 20")
+        self._connection.sql("set enable_progress_bar = false; set perfect_ht_threshold = 24")
 
     def __enter__(self) -> Self:
         return self
