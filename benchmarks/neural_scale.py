@@ -40,7 +40,7 @@ def measure(name: str, arguments: argparse.Namespace) -> tuple[float, float, flo
     plays = (random.integers(ITEMS, size=(LISTENERS, SESSION), dtype=np.int32) for _ in range(ROUNDS))
     log = TrainingLog(Catalogue(pa.table({"item_id": range(ITEMS)})), list(map(Ragged.from_padded, plays)))
     algorithm = MODELS[name] | {"device": arguments.device, "threads": arguments.threads}
-    model = neural.build(Settings.model_validate({"algorithm": algorithm}), print)
+    model = neural.NeuralRecommender(Settings.model_validate({"algorithm": algorithm}), print)
 
     with computing(arguments.threads):
         weights = Weights(model.network, ITEMS, random, model.device)

@@ -14,10 +14,10 @@ from recloop.configure import PathLike, given
 from recloop.progress import RunProgress
 from recloop_schemas.errors import DamagedLogError, InputError
 from recloop_schemas.events import Started
+from recloop_schemas.files import as_json, whole_file
 from recloop_schemas.options import Options, parse
 from recloop_schemas.settings import Settings
-from recloop_streams.files import whole_file
-from recloop_streams.folder import PENDING, RunFolder, as_json
+from recloop_streams.folder import PENDING, RunFolder
 from recloop_streams.writer import FolderWriter
 
 if TYPE_CHECKING:

@@ -68,11 +68,14 @@ def read_toml(path: PathLike) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}") from None
 
 
+def json_or_text(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text.strip()
+
+
 def _value(key: str, text: str) -> Any:
     # A plug-in's options have no declared types to convert them.
-    if text == "null" or text.startswith(("[", "{", '"')) or ".options." in key:
-        try:
-            return json.loads(text)
-        except ValueError:
-            pass
-    return text
+    is_json = text == "null" or text.startswith(("[", "{", '"')) or ".options." in key
+    return json_or_text(text) if is_json else text

@@ -1,7 +1,10 @@
 """See how a log is read, or make a synthetic one."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from recloop_ingest.load import Source, load
@@ -45,9 +48,19 @@ def generate(
 
     paths = [Path(path) for path in (out, item_table) if path is not None]
     check_new(paths)
-    log = synthetic.generate(sessions, items, artists, shape, scale, seed)
+    made = synthetic.Synthetic(sessions, items, artists, shape, scale, seed)
+    log = made.log()
     if out is not None:
         save(log, Path(out))
     if item_table is not None:
-        save(synthetic.item_table(sessions, items, artists, shape, scale, seed), Path(item_table))
+        save(made.item_table(), Path(item_table))
     return log
+
+
+@contextmanager
+def synthetic_files(**size: Any) -> Iterator[tuple[Path, Path]]:
+    """A log from `generate` and its item table, as temporary files."""
+    with TemporaryDirectory() as scratch:
+        plays, items = Path(scratch, "synthetic.tsv"), Path(scratch, "synthetic-items.tsv")
+        generate(plays, **size, item_table=items)
+        yield plays, items

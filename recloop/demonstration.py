@@ -2,12 +2,11 @@
 
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from recloop import launch
 from recloop.analysis import report
 from recloop.configure import PathLike, configure
-from recloop.data import generate
+from recloop.data import synthetic_files
 from recloop.progress import RunProgress
 from recloop_ingest.load import load
 from recloop_schemas.errors import InputError
@@ -32,9 +31,7 @@ def demo(out: PathLike | None = None, *, quiet: bool = False) -> Path:
     folder = Path(out) if out is not None else next(name for name in names if not name.exists())
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} holds other files; choose a new or empty folder")
-    with TemporaryDirectory() as scratch:
-        plays, items = Path(scratch, "synthetic.tsv"), Path(scratch, "synthetic-items.tsv")
-        generate(plays, sessions=SESSIONS, item_table=items)
+    with synthetic_files(sessions=SESSIONS) as (plays, items):
         dataset, reading = load(plays, items=items)
     RunProgress(quiet=quiet).say(reading.brief())
     for algorithm, settings in ALGORITHMS.items():

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from recloop_analytics.definitions import definitions_hash
 from recloop_analytics.snapshot import Snapshot
-from recloop_streams.files import whole_file
+from recloop_schemas.files import whole_file
 
 CACHED_VIEWS = ("metrics", "listen_metrics")
 

@@ -12,10 +12,11 @@ import pyarrow as pa
 
 from recloop_analytics.comparison import Arm, compare, summarise
 from recloop_analytics.database import Database, Member
-from recloop_analytics.manifest import ListedRun, Manifest, holds_study, run_path
+from recloop_analytics.manifest import MANIFEST, ListedRun, Manifest, holds_study, run_path
 from recloop_analytics.measures import HEADLINE
 from recloop_analytics.snapshot import Snapshot
 from recloop_schemas.errors import InputError
+from recloop_schemas.files import read_json
 from recloop_schemas.options import flatten
 from recloop_streams.folder import RunFolder, holds_run
 
@@ -67,7 +68,7 @@ class Collection:
 
     @classmethod
     def _of_study(cls, path: Path) -> Self:
-        manifest, runs, unstarted = Manifest.read(path), [], []
+        manifest, runs, unstarted = read_json(Manifest, path / MANIFEST), [], []
         for listed in manifest.runs:
             if holds_run(folder := run_path(path, listed.name)):
                 snapshot = Snapshot.of(RunFolder(folder), listed.rounds)

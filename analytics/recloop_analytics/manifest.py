@@ -1,11 +1,10 @@
 """What a study's folder says of itself."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
-from recloop_schemas.errors import DamagedLogError
 from recloop_schemas.settings import MAX_ROUNDS
 
 MANIFEST = "study.json"
@@ -29,16 +28,6 @@ class Manifest(BaseModel):
     baselines: dict[str, str]
     """The arm that each arm is compared with."""
     runs: list[ListedRun]
-
-    @classmethod
-    def read(cls, study: Path) -> Self:
-        try:
-            return cls.model_validate_json((study / MANIFEST).read_bytes())
-        except OSError as error:
-            raise DamagedLogError(f"cannot read {study / MANIFEST}: {error.strerror}") from None
-        except ValidationError as error:
-            fault = error.errors()[0]["msg"]
-            raise DamagedLogError(f"{study / MANIFEST} has been changed or cut short: {fault}") from None
 
 
 def holds_study(path: Path) -> bool:

@@ -16,7 +16,7 @@ def main() -> None:
     algorithm = {"name": race.arguments.model, "threads": race.arguments.threads, "device": "cpu"}
     if race.arguments.model == "gru4rec":
         algorithm["loss"] = "cross-entropy"
-    model = neural.build(Settings.model_validate({"algorithm": algorithm}), lambda _: race.tick())
+    model = neural.NeuralRecommender(Settings.model_validate({"algorithm": algorithm}), lambda _: race.tick())
     log = TrainingLog(
         Catalogue(pa.table({"item_id": range(race.split.items)})), [Ragged.of(race.split.train)]
     )

@@ -16,7 +16,8 @@ import pyarrow.csv
 from recloop_ingest.header import SAMPLE_ROWS, find_start
 from recloop_ingest.table import Batch, Row, Table, batches
 from recloop_ingest.text import decoded
-from recloop_schemas.reading import DataSettings, counted
+from recloop_schemas.reading import DataSettings
+from recloop_schemas.text import counted
 
 DELIMITERS: Final = "\t,;|"
 LONGEST_CELL = 2**16  # that is sure to be read whole, of those with line breaks

@@ -2,6 +2,7 @@
 
 import gzip
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import pandas as pd
@@ -9,7 +10,8 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from recloop_schemas.errors import InputError, RecloopError
+from recloop_schemas.errors import InputError
+from recloop_schemas.files import whole_file
 
 _DELIMITERS = {"": "\t", ".tsv": "\t", ".txt": "\t", ".item": "\t", ".csv": ","}
 
@@ -26,29 +28,16 @@ def check_new(paths: Sequence[Path]) -> None:
 def save(frame: pd.DataFrame, path: Path) -> None:
     """The file appears whole or not at all. No cell may hold a delimiter or a quote."""
     table = pa.Table.from_pandas(frame, preserve_index=False)
-    partial = path.with_name(f".{path.name}.tmp")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            _write(table, partial, path)
-            partial.rename(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise RecloopError(f"cannot write {path}: {error.strerror or error}") from error
-
-
-def _delimiter(path: Path) -> str | None:
-    return _DELIMITERS.get(Path(path.name.removesuffix(".gz")).suffix)
-
-
-def _write(table: pa.Table, partial: Path, path: Path) -> None:
-    with partial.open("wb") as file:
+    with whole_file(path) as file:
         if path.suffix == ".parquet":
             pyarrow.parquet.write_table(table, file)
             return
         plain = pyarrow.csv.WriteOptions(
             delimiter=_delimiter(path), quoting_style="none", quoting_header="none"
         )
-        with gzip.GzipFile("", "wb", 3, file, mtime=0) if path.suffix == ".gz" else file as sink:
+        with gzip.GzipFile("", "wb", 3, file, mtime=0) if path.suffix == ".gz" else nullcontext(file) as sink:
             pyarrow.csv.write_csv(table, sink, plain)
+
+
+def _delimiter(path: Path) -> str | None:
+    return _DELIMITERS.get(Path(path.name.removesuffix(".gz")).suffix)

@@ -45,65 +45,62 @@ class _Catalogue:
     appeal: Floats
 
 
-def generate(
-    sessions: int | None = None,
-    items: int | None = None,
-    artists: int | None = None,
-    shape: str | None = None,
-    scale: float = 1.0,
-    seed: int = 0,
-) -> pd.DataFrame:
-    """A log in session-rec columns, and a column `Synthetic` that marks it as such wherever it is saved.
+class Synthetic:
+    """Sizes left out come from `shape`, or else follow those given. `scale` multiplies all three."""
 
-    Sizes left out come from `shape`, or else follow those given. `scale` multiplies all three.
-    Every item is played, as long as there are plays enough.
-    """
-    size = _size(sessions, items, artists, shape, scale, seed)
-    catalogue = _catalogue(size, seed)
-    random = np.random.default_rng([seed, 1])
-    lengths = _lengths(size, random)
-    played = _play_the_rest(_walk(catalogue, lengths, random), size.items, random)
-    session = np.repeat(np.arange(size.sessions), lengths)
-    position = np.arange(len(session)) - offsets_of(lengths)[session]
-    starts = START + np.sort(random.integers(DAYS * 86_400, size=size.sessions))
-    columns = {
-        "SessionId": session + 1,
-        "ItemId": played + 1,
-        "Time": starts[session] + position * SECONDS_A_PLAY,
-        "ArtistId": catalogue.artist[played] + 1,
-        "Synthetic": np.ones(len(session), np.int8),
-    }
-    return pd.DataFrame(columns, copy=False)
+    def __init__(
+        self,
+        sessions: int | None = None,
+        items: int | None = None,
+        artists: int | None = None,
+        shape: str | None = None,
+        scale: float = 1.0,
+        seed: int = 0,
+    ) -> None:
+        if seed < 0:
+            raise InputError(f"seed must be 0 or more, not {seed}")
+        self._size, self._seed = _size(sessions, items, artists, shape, scale), seed
+        self._catalogue = _catalogue(self._size, seed)
 
+    def log(self) -> pd.DataFrame:
+        """Plays in session-rec columns, and a column `Synthetic` that marks them wherever they are saved.
 
-def item_table(
-    sessions: int | None = None,
-    items: int | None = None,
-    artists: int | None = None,
-    shape: str | None = None,
-    scale: float = 1.0,
-    seed: int = 0,
-) -> pd.DataFrame:
-    """The titles, artist names and genres that go with `generate` called in the same way."""
-    catalogue = _catalogue(_size(sessions, items, artists, shape, scale, seed), seed)
-    table = pd.DataFrame({"ItemId": np.arange(len(catalogue.artist)) + 1, "ArtistId": catalogue.artist + 1})
-    return table.assign(
-        Title="Synthetic track " + table["ItemId"].astype(str),
-        ArtistName="Synthetic artist " + table["ArtistId"].astype(str),
-        genre="Synthetic genre " + pd.Series(catalogue.genre + 1).astype(str),
-    )
+        Every item is played, as long as there are plays enough.
+        """
+        size, random = self._size, np.random.default_rng([self._seed, 1])
+        lengths = _lengths(size, random)
+        played = _play_the_rest(_walk(self._catalogue, lengths, random), size.items, random)
+        session = np.repeat(np.arange(size.sessions), lengths)
+        position = np.arange(len(session)) - offsets_of(lengths)[session]
+        starts = START + np.sort(random.integers(DAYS * 86_400, size=size.sessions))
+        columns = {
+            "SessionId": session + 1,
+            "ItemId": played + 1,
+            "Time": starts[session] + position * SECONDS_A_PLAY,
+            "ArtistId": self._catalogue.artist[played] + 1,
+            "Synthetic": np.ones(len(session), np.int8),
+        }
+        return pd.DataFrame(columns, copy=False)
+
+    def item_table(self) -> pd.DataFrame:
+        """Titles, artist names and genres."""
+        artist, genre = self._catalogue.artist, self._catalogue.genre
+        table = pd.DataFrame({"ItemId": np.arange(len(artist)) + 1, "ArtistId": artist + 1})
+        return table.assign(
+            Title="Synthetic track " + table["ItemId"].astype(str),
+            ArtistName="Synthetic artist " + table["ArtistId"].astype(str),
+            genre="Synthetic genre " + pd.Series(genre + 1).astype(str),
+        )
 
 
 def _size(
-    sessions: int | None, items: int | None, artists: int | None, shape: str | None, scale: float, seed: int
+    sessions: int | None, items: int | None, artists: int | None, shape: str | None, scale: float
 ) -> Shape:
     if shape is not None and shape not in SHAPES:
         raise InputError(f"there is no shape {shape!r}; choose {' or '.join(SHAPES)}")
     for name, value in {"sessions": sessions, "items": items, "artists": artists, "scale": scale}.items():
         if value is not None and not 0 < value < float("inf"):
             raise InputError(f"{name} must be above 0, not {value}")
-    if seed < 0:
-        raise InputError(f"seed must be 0 or more, not {seed}")
     like = SHAPES[shape or "nowplaying"]
     sessions = sessions or (like.sessions if shape else DEFAULT_SESSIONS)
     items = items or max(sessions * like.items // like.sessions, artists or 10)

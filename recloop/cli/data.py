@@ -8,8 +8,8 @@ import typer
 
 from recloop.cli.data_flags import with_data_flags
 from recloop.cli.shared import Config, Data, Json, Set, Test, tell
-from recloop_schemas.reading import Reading, Size, counted
-from recloop_schemas.text import printable
+from recloop_schemas.reading import Reading, Size
+from recloop_schemas.text import counted, printable
 
 
 @with_data_flags

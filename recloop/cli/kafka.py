@@ -1,7 +1,6 @@
 """The commands `service` and `tail`, and the options that put a run on Kafka."""
 
 import json
-import os
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from recloop.cli.shared import Plugins, tell
-from recloop_schemas.errors import InputError, RecloopError
+from recloop_schemas.errors import InputError
 
 
 def _option(*flags: str, **details: Any) -> Any:
@@ -60,37 +59,14 @@ def service(
     lock: Annotated[int | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Run one service of a simulation on Kafka, until it is stopped."""
-    import asyncio
-    import traceback
-
-    from recloop_services.kafka.process import first_of
-    from recloop_services.kafka.service import serve, stop_signal
-    from recloop_streams.kafka.connection import Broker, BrokerError
+    from recloop_services.kafka.service import serve_until_stopped
+    from recloop_streams.kafka.connection import Broker
     from recloop_streams.writer import FolderWriter
 
     if (service == "archiver") != (out is not None):
         raise InputError("the archiver, and no other service, takes --out RUN")
     server, writer = Broker(broker), FolderWriter(out, lock) if out else None
-
-    async def run() -> None:
-        code = 0
-        try:
-            work = serve(
-                service.value, server, name, plugins or (), writer, lambda _: None if supervised else tell(_)
-            )
-            await first_of(work, stop_signal(supervised=supervised))
-        except RecloopError as error:
-            code = error.exit_code
-            if not supervised or isinstance(error, BrokerError):  # The supervisor reports the others.
-                tell(f"recloop: the {service} has stopped: {error}")
-        except Exception:
-            code = 1
-            traceback.print_exc()
-        # An orderly exit would wait for the training under way, and let Faust acknowledge its request.
-        sys.stdout.flush()
-        os._exit(code)
-
-    asyncio.run(run())
+    serve_until_stopped(service.value, server, name, plugins or (), writer, tell, supervised=supervised)
 
 
 def tail(

@@ -1,6 +1,5 @@
 """`recloop tune`."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -63,16 +62,11 @@ def tune(
 
 
 def _searched(text: str) -> tuple[str, Any]:
+    from recloop.configure import json_or_text
+
     key, equals, values = (part.strip() for part in text.partition("="))
     if not equals or not values:
         raise InputError(f"--search takes KEY=LOW:HIGH or KEY=A,B,C, not '{text}'")
     if ":" in values and "," not in values:
-        return key, tuple(map(_plain, values.split(":")))
-    return key, list(map(_plain, values.split(",")))
-
-
-def _plain(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError:
-        return text.strip()
+        return key, tuple(map(json_or_text, values.split(":")))
+    return key, list(map(json_or_text, values.split(",")))

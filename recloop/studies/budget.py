@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import loky
 import psutil
@@ -17,6 +17,10 @@ from recloop_recommenders.plugins import outside_names
 from recloop_schemas.dataset import Dataset
 from recloop_schemas.neural_settings import NeuralSettings
 from recloop_schemas.reading import DataSettings
+from recloop_schemas.text import spoken
+
+if TYPE_CHECKING:
+    from recloop_recommenders.neural import Estimate
 
 # Fitted to SKNN on #nowplaying and on synthetic logs, on one core of an AMD EPYC.
 SECONDS_PER_RUN, SECONDS_PER_SLOT, SECONDS_TO_START = 0.7, 0.2e-6, 5
@@ -28,6 +32,7 @@ class Cost(NamedTuple):
     seconds: float  # on one core
     disk: float
     memory: float
+    first_training: float = 0  # more seconds, but only for one of the runs that share a first model
 
 
 class Budget(NamedTuple):
@@ -37,10 +42,7 @@ class Budget(NamedTuple):
     guessed: bool  # The speed of the user's own code is unknown.
 
     def __str__(self) -> str:
-        span, unit = next(
-            pair for pair in ((3600, "h"), (60, "min"), (1, "s")) if self.seconds >= 2 * pair[0]
-        )
-        time = f"{'at least' if self.guessed else 'roughly'} {self.seconds / span:.0f} {unit}"
+        time = f"{'at least' if self.guessed else 'roughly'} {spoken(self.seconds)}"
         return f"{self.jobs} at a time: {time}, and {size(self.disk)} of disk"
 
 
@@ -55,7 +57,7 @@ def budget(
     jobs: int | None,
 ) -> Budget:
     """For the runs, of each of which a share is `left` to do."""
-    trials: dict[str, float] = {}
+    trials: dict[str, Estimate] = {}
     by_arm = {
         arm: _cost(plan, inputs[plan.data].dataset, trials)
         for arm, plan in {r.arm: r.plan for r in runs}.items()
@@ -64,7 +66,11 @@ def budget(
     threads = max(getattr(run.plan.settings.algorithm, "threads", 1) for run in runs)
     fit = int(_free_memory() // max(cost.memory for cost in by_arm.values()))
     jobs = max(1, min(len(runs), jobs or min(cores // threads, fit)))
-    seconds = [by_arm[run.arm].seconds * left[run.name] for run in runs]
+    training = set({(first_model(run.plan.settings), run.plan.data): run.name for run in runs}.values())
+    seconds = [
+        (by_arm[run.arm].seconds + by_arm[run.arm].first_training * (run.name in training)) * left[run.name]
+        for run in runs
+    ]
     return Budget(
         jobs,
         SECONDS_TO_START + max(*seconds, sum(seconds) / min(jobs, cores)),
@@ -73,8 +79,8 @@ def budget(
     )
 
 
-def _cost(plan: Plan, dataset: Dataset, trials: dict[str, float]) -> Cost:
-    """`trials` remembers the seconds found for neural models, since each trial takes a few."""
+def _cost(plan: Plan, dataset: Dataset, trials: "dict[str, Estimate]") -> Cost:
+    """`trials` remembers the estimates for neural models, since each takes a few seconds."""
     settings, items, real = plan.settings, len(dataset.catalogue), len(dataset.train.plays.values)
     sessions = len(dataset.train) * settings.listening.share * plan.rounds
     playlists = sessions + (len(dataset.train) + len(dataset.test)) * (
@@ -90,9 +96,11 @@ def _cost(plan: Plan, dataset: Dataset, trials: dict[str, float]) -> Cost:
 
         trial = repr((first_model(settings), settings.retraining, sessions, listens, plan.data))
         if trial not in trials:
-            trials[trial] = estimate(settings, dataset, plan.rounds).seconds
+            trials[trial] = estimate(settings, dataset, plan.rounds)
         weights = 3 * 4 * items * settings.algorithm.units  # float32, with the optimiser's two moments
-        return Cost(seconds + trials[trial], disk + 2 * weights, memory + BYTES_FOR_TORCH + 3 * weights)
+        first = trials[trial].first_training
+        seconds += trials[trial].seconds - first
+        return Cost(seconds, disk + 2 * weights, memory + BYTES_FOR_TORCH + 3 * weights, first)
     return Cost(seconds, disk, memory)
 
 

@@ -15,10 +15,9 @@ from recloop.studies.file import StudyFile
 from recloop.studies.inputs import check_same, read_inputs
 from recloop.studies.running import Running, share_done
 from recloop_analytics.manifest import MANIFEST, holds_study
-from recloop_analytics.report.findings import count
 from recloop_schemas.errors import InputError, RecloopError
-from recloop_streams.files import whole_file
-from recloop_streams.folder import as_json
+from recloop_schemas.files import as_json, whole_file
+from recloop_schemas.text import counted
 from recloop_streams.writer import FolderWriter
 
 if TYPE_CHECKING:
@@ -35,7 +34,7 @@ class Outcome(NamedTuple):
         if self.failures:
             name, fault = next(iter(self.failures.items()))
             raise RecloopError(
-                f"{count(len(self.failures), 'run')} failed, first {name}: {fault}. "
+                f"{counted(len(self.failures), 'run')} failed, first {name}: {fault}. "
                 "The others are kept, and running the study again retries only these"
             )
 
@@ -94,8 +93,8 @@ def conduct(
     left = {run.name: 1 - share_done(run, out) for run in planned.runs}
     due = [run for run in planned.runs if left[run.name] > 0]
     seeds = len(file.heading.seeds)
-    shape = f"{count(len(left) // seeds, 'arm')} with {count(seeds, 'seed')}"
-    say(f"{shape}: {count(len(left), 'run')}, {len(due):,} to do")
+    shape = f"{counted(len(left) // seeds, 'arm')} with {counted(seeds, 'seed')}"
+    say(f"{shape}: {counted(len(left), 'run')}, {len(due):,} to do")
     if due:
         cost = budget(left, due, inputs, jobs)
         say(str(cost))

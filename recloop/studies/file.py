@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 from recloop.configure import given, read_toml
 from recloop_analytics.measures import HEADLINE, MEASURES
 from recloop_schemas.errors import InputError
-from recloop_schemas.options import Options, flatten, merge, parse
+from recloop_schemas.options import ONE_OR_MORE, Options, flatten, merge, parse
 
 MAX_RUNS = 10_000
 
@@ -29,20 +29,15 @@ class Heading(Options):
     """All of a study file but its tables of settings."""
 
     title: str = ""
-    data: list[Path] = Field(default_factory=list)
-    test: list[Path] = Field(default_factory=list)
+    data: Annotated[list[Path], ONE_OR_MORE] = Field(default_factory=list)
+    test: Annotated[list[Path], ONE_OR_MORE] = Field(default_factory=list)
     synthetic: Synthetic | None = None
     """What to generate where no data is given."""
     rounds: int | None = None
     seeds: list[Annotated[int, Field(ge=0)]] = Field([0, 1, 2, 3, 4], min_length=1)
-    metrics: list[str] = Field(list(HEADLINE), min_length=1)
+    metrics: Annotated[list[str], ONE_OR_MORE] = Field(list(HEADLINE), min_length=1)
     """Those that get a verdict."""
     baseline: str | dict[str, Any] | None = None
-
-    @field_validator("data", "test", "metrics", mode="before")
-    @classmethod
-    def _one_is_a_list(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str) else value
 
     @field_validator("seeds", mode="before")
     @classmethod

@@ -19,10 +19,10 @@ from recloop_ingest.load import Source, load
 from recloop_recommenders.evaluation import next_item_accuracy
 from recloop_recommenders.registry import build_recommender
 from recloop_schemas.errors import InputError, RecloopError
+from recloop_schemas.files import whole_file
 from recloop_schemas.options import Options, flatten, merge, parse
 from recloop_schemas.settings import Settings
 from recloop_services.opening import check_fit
-from recloop_streams.files import whole_file
 
 RANDOM_TRIALS = 6
 

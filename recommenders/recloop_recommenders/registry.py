@@ -32,7 +32,7 @@ def build_recommender(settings: Settings, notify: Notify = lambda _: None) -> Re
         case _:
             from recloop_recommenders import neural
 
-            return neural.build(settings, notify)
+            return neural.NeuralRecommender(settings, notify)
 
 
 def build_padding(name: str) -> Recommender | None:

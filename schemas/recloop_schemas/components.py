@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import BeforeValidator, Discriminator, Field, JsonValue, Tag, field_validator
 
 from recloop_schemas.neural_settings import Gru4RecSettings, NarmSettings, SasRecSettings
-from recloop_schemas.options import Options
+from recloop_schemas.options import ONE_OR_MORE, Options
 
 Probability: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
@@ -126,15 +126,12 @@ class GroupSettings(PoolSettings):
     name: Literal["group"] = "group"
     attribute: str
     """The item attribute that defines the group; `artist_id` and `item_id` count as attributes."""
-    values: list[Annotated[str, Field(coerce_numbers_to_str=True)]] = Field(min_length=1)
+    values: Annotated[list[Annotated[str, Field(coerce_numbers_to_str=True)]], ONE_OR_MORE] = Field(
+        min_length=1
+    )
     """The values of it that put an item in the group."""
     weight: float = 10
     """Positions to move down; negative moves up."""
-
-    @field_validator("values", mode="before")
-    @classmethod
-    def _one_value_is_a_list(cls, values: Any) -> Any:
-        return values if isinstance(values, list | tuple) else [values]
 
 
 class ExploreSettings(Options):

@@ -9,6 +9,7 @@ from pydantic import Field, InstanceOf
 from recloop_schemas.arrays import Ragged
 from recloop_schemas.blocks import ITEMS, Block, Event, Topic
 from recloop_schemas.dataset import CATALOGUE_LAYOUT
+from recloop_schemas.options import flatten
 from recloop_schemas.reading import Reading
 from recloop_schemas.settings import Settings
 
@@ -38,6 +39,14 @@ class Started(Event):
     listeners: int
     questions: int
     """Queries in the accuracy test."""
+
+    def difference(self, settings: Settings, data: str) -> str | None:
+        """The first way in which this is another run than one with those settings and that data."""
+        ours, theirs = (flatten(each.model_dump(mode="json")) for each in (self.settings, settings))
+        for key in ours | theirs:
+            if ours.get(key) != theirs.get(key):
+                return f"other settings ({key} is {ours.get(key)}, not {theirs.get(key)})"
+        return None if self.data == data else "other data"
 
 
 class Goal(Event):

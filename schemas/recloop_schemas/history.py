@@ -1,13 +1,15 @@
 """A dataset as events of the `history` topic, and back."""
 
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from recloop_schemas.arrays import Ragged, offsets_of
-from recloop_schemas.blocks import Block, Series
+from recloop_schemas.blocks import Block, Series, digest_of
 from recloop_schemas.dataset import Catalogue, Dataset, RealSessions
 from recloop_schemas.events import Items, Plays, Sessions
 
@@ -35,6 +37,12 @@ def history_events(dataset: Dataset) -> list[Block]:
         events += cut(Sessions, {"kind": split}, pa.table({"session": numbers, "session_id": sessions.ids}))
         events += cut(Plays, {"kind": split}, pa.table(rows))
     return events
+
+
+def data_hash(history: Sequence[Block]) -> str:
+    """Equal for equal catalogues and sessions, whatever files they came from."""
+    digests = (digest_of(blocks) for _, blocks in groupby(history, lambda block: block.series))
+    return hashlib.sha256("".join(digests).encode()).hexdigest()
 
 
 def dataset_from(history: Mapping[Series, Sequence[Any]]) -> Dataset:

@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from recloop_schemas.options import Options
-from recloop_schemas.text import printable
+from recloop_schemas.text import counted, printable
 
 DEFAULT_GAP_MINUTES = 30.0
 DEFAULT_TEST_SHARE = 0.05
@@ -81,10 +81,6 @@ class DataSettings(Options):
         if self.max_session_length is not None and self.max_session_length < self.min_session_length:
             raise ValueError("data.max_session_length is below data.min_session_length")
         return self
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 class _Record(BaseModel):

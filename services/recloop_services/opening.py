@@ -1,18 +1,15 @@
 """The events with which a run begins."""
 
-import hashlib
-from itertools import groupby
-
 import pyarrow.compute as pc
 
 from recloop_recommenders.registry import build_choice, build_recommender, build_reranker
 from recloop_schemas.arrays import EMPTY
-from recloop_schemas.blocks import Event, digest_of
+from recloop_schemas.blocks import Event
 from recloop_schemas.components import ArtistCapSettings, CaghSettings, GroupSettings
 from recloop_schemas.dataset import Catalogue, Dataset
 from recloop_schemas.errors import InputError
 from recloop_schemas.events import Goal, Started
-from recloop_schemas.history import history_events
+from recloop_schemas.history import data_hash, history_events
 from recloop_schemas.reading import Reading
 from recloop_schemas.settings import Settings
 from recloop_services.seeder import questions
@@ -26,11 +23,10 @@ def opening_events(
     # Building each part once shows a missing plug-in or device before anything is logged.
     build_recommender(settings), build_reranker(settings.rerank), build_choice(settings.choice)
     history = history_events(dataset)
-    digests = (digest_of(blocks) for _, blocks in groupby(history, lambda block: block.series))
     started = Started(
         settings=settings,
         reading=reading,
-        data=hashlib.sha256("".join(digests).encode()).hexdigest(),
+        data=data_hash(history),
         items=len(dataset.catalogue),
         listeners=len(dataset.train),
         questions=len(questions(dataset.test, settings.accuracy)[0]),

@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from recloop_streams.files import whole_file
+from recloop_schemas.files import whole_file
 
 Weights: TypeAlias = Mapping[str, NDArray[Any]]
 

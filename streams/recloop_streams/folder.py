@@ -12,14 +12,15 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from recloop_schemas.blocks import Block, Event, Series
 from recloop_schemas.dataset import Dataset
 from recloop_schemas.errors import DamagedLogError, InputError
 from recloop_schemas.events import EVENT_TYPES, FORMAT, Closed, Exposure, Goal, Started
+from recloop_schemas.files import read_back, read_json
 from recloop_schemas.history import dataset_from
 from recloop_schemas.schedule import HISTORY, Schedule, Step
 from recloop_streams import parquet
@@ -27,8 +28,6 @@ from recloop_streams import parquet
 STARTED = Series(Started.name, "run", 0)
 PENDING = "pending.json"
 """Holds the request for a run while its input is being read, so that even then it can be resumed."""
-
-ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
 class Checksums(BaseModel):
@@ -57,10 +56,6 @@ def receipt_name(kind: str, number: int) -> str:
     return f"control/closed/{kind}-{number:04d}.json"
 
 
-def as_json(model: BaseModel) -> bytes:
-    return model.model_dump_json(indent=1).encode()
-
-
 def holds_run(path: Path) -> bool:
     return (path / receipt_name("run", 0)).is_file()
 
@@ -80,7 +75,8 @@ class RunFolder:
             raise InputError(
                 f"{path} is not a run folder" if self.path.exists() else f"no such folder: {path}"
             )
-        self.started = self._parse(Started, file_name(STARTED), self.checked(STARTED))
+        self.checked(STARTED)
+        self.started = read_json(Started, self.file(STARTED))
         self.schedule = Schedule(self.started)
 
     @property
@@ -91,9 +87,8 @@ class RunFolder:
     def goals(self) -> list[Goal]:
         goals = []
         for path in sorted((self.path / "control").glob("goal-*.json")):
-            name = f"control/{path.name}"
-            goals.append(self._parse(Goal, name, self._bytes(name)))
-            if goals[-1] != Goal(number=goals[-1].number) or file_name(goals[-1].series) != name:
+            goals.append(read_json(Goal, path))
+            if goals[-1] != Goal(number=goals[-1].number) or self.file(goals[-1].series) != path:
                 raise DamagedLogError(f"{path} has been changed")
         if not goals:
             raise DamagedLogError(f"{self.path / 'control'} has lost its goal-round file")
@@ -132,7 +127,7 @@ class RunFolder:
 
     def checksums(self, series: Series) -> Checksums:
         name = receipt_name("run", 0) if series in HISTORY else receipt_name(series.kind, series.number)
-        receipt = self._parse(Receipt, name, self._bytes(name))
+        receipt = read_json(Receipt, self.path / name)
         if receipt.format != FORMAT:
             raise DamagedLogError(
                 f"{self.path / name} is in format {receipt.format}; this recloop reads {FORMAT}"
@@ -181,22 +176,9 @@ class RunFolder:
 
     def checked(self, series: Series) -> bytes:
         """The bytes of the series' file, which must match its receipt."""
-        expected, data = self.checksums(series), self._bytes(file_name(series))
+        expected, data = self.checksums(series), read_back(self.file(series))
         if hashlib.sha256(data).hexdigest() != expected.file:
             raise DamagedLogError(
                 f"{self.file(series)} has been changed or cut short: its checksum is not its receipt's"
             )
         return data
-
-    def _bytes(self, name: str) -> bytes:
-        try:
-            return (self.path / name).read_bytes()
-        except OSError as error:
-            raise DamagedLogError(f"cannot read {self.path / name}: {error.strerror}") from None
-
-    def _parse(self, model: type[ModelT], name: str, data: bytes) -> ModelT:
-        try:
-            return model.model_validate_json(data)
-        except ValidationError as error:
-            fault = error.errors()[0]["msg"]
-            raise DamagedLogError(f"{self.path / name} has been changed or cut short: {fault}") from None

@@ -23,6 +23,3 @@ class Gathering:
         self._complete.add(event.series)
         del self._open[event.series]
         return [blocks[block] for block in range(event.blocks)]
-
-    def has(self, series: Series, block: int) -> bool:
-        return series in self._complete or block in self._open.get(series, ())

@@ -11,15 +11,14 @@ from typing import Self
 from recloop_schemas.blocks import Block, digest_of
 from recloop_schemas.errors import InputError
 from recloop_schemas.events import FORMAT, Goal, Started
+from recloop_schemas.files import as_json, whole_file
 from recloop_schemas.schedule import Step
 from recloop_streams import parquet
-from recloop_streams.files import whole_file
 from recloop_streams.folder import (
     PENDING,
     STARTED,
     Checksums,
     Receipt,
-    as_json,
     file_name,
     holds_run,
     receipt_name,

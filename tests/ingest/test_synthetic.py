@@ -2,8 +2,12 @@ import pytest
 
 from recloop import data
 from recloop_ingest.load import load
-from recloop_ingest.synthetic import generate, item_table
+from recloop_ingest.synthetic import Synthetic
 from recloop_schemas.errors import InputError
+
+
+def generate(*size, **named):
+    return Synthetic(*size, **named).log()
 
 
 def sizes(log):
@@ -40,7 +44,7 @@ def test_the_shape_of_30music_scaled():
 
 
 def test_sessions_stay_on_topic_and_the_item_table_fits():
-    log = generate(3000).merge(item_table(3000), on=["ItemId", "ArtistId"], how="left")
+    log = generate(3000).merge(Synthetic(3000).item_table(), on=["ItemId", "ArtistId"], how="left")
     follows = log["SessionId"].diff() == 0
     assert log["Title"].str.startswith("Synthetic").all()
     assert (

@@ -31,7 +31,7 @@ def settings_of(variant, others=None, **algorithm):
 
 
 def build(variant, others=None, notify=lambda _: None, **algorithm):
-    return neural.build(settings_of(variant, others, **algorithm), notify)
+    return neural.NeuralRecommender(settings_of(variant, others, **algorithm), notify)
 
 
 def walks(count, seed=0):

@@ -49,7 +49,7 @@ class TestSasRec(RecommenderContract):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_the_defaults_learn_from_a_small_log(variant):
     """One of three items comes next. Guessing finds it in the top 5 one time in 16."""
-    model = neural.build(parse(Settings, {"algorithm": VARIANTS[variant]}), lambda _: None)
+    model = neural.NeuralRecommender(parse(Settings, {"algorithm": VARIANTS[variant]}), lambda _: None)
     model.fit(log_of(count=200))
     assert next_item_accuracy(model, walks(100, seed=9), 0, cutoff=5)[0] > 0.7
 

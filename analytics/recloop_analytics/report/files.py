@@ -20,8 +20,8 @@ from recloop_analytics.report.drawing import Picture, house_style, pens, picture
 from recloop_analytics.report.figures import Figures
 from recloop_analytics.report.shifts import Shift, shift_of
 from recloop_schemas.errors import InputError
-from recloop_schemas.text import printable
-from recloop_streams.files import whole_file
+from recloop_schemas.files import whole_file
+from recloop_schemas.text import counted, printable
 
 DETAILED_ARMS = 24
 """The most arms that get a Lorenz curve, winners and losers."""
@@ -103,7 +103,7 @@ def _page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"n": "{:,}".format, "counted": findings.count}
+    environment.filters |= {"n": "{:,}".format, "counted": counted}
     differing, shared = tables.settings_rows(collection)
     pairs = groupby(comparison.to_pylist(), lambda row: (row["arm"], row["baseline"]))
     return environment.get_template("page.html").render(

@@ -7,10 +7,7 @@ from recloop_analytics.collection import Collection
 from recloop_analytics.comparison import NO_DIFFERENCE, NOT_COMPARABLE, TOO_FEW, Arm
 from recloop_analytics.measures import HEADLINE, MEASURES
 from recloop_analytics.statistics import MIN_SEEDS, estimate
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+from recloop_schemas.text import counted
 
 
 def listing(parts: Sequence[str], last_word: str = "and") -> str:
@@ -32,7 +29,7 @@ def course(arm: Arm) -> str:
             clauses.append(f"{measure.phrase} stayed at {after}")
         else:
             clauses.append(f"{measure.phrase} {'rose' if last > first else 'fell'} from {before} to {after}")
-    opening = f"Over {count(arm.last, 'night')}" if arm.last else "At iteration 0"
+    opening = f"Over {counted(arm.last, 'night')}" if arm.last else "At iteration 0"
     return f"{opening}, {listing(clauses)}."
 
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from recloop_recommenders.neural.devices import computing
-from recloop_recommenders.neural.model import NeuralRecommender, spoken
+from recloop_recommenders.neural.model import NeuralRecommender
 from recloop_recommenders.neural.scoring import Scorer
 from recloop_recommenders.neural.trainer import Trainer, batch_size
 from recloop_recommenders.neural.weights import Weights
 from recloop_schemas.arrays import Ragged
 from recloop_schemas.dataset import Dataset
 from recloop_schemas.settings import Settings
+from recloop_schemas.text import spoken
 
 WARM_UP_STEPS, TRIAL_SECONDS, TRIAL_QUERIES = 5, 0.5, 512
 
@@ -20,6 +21,8 @@ WARM_UP_STEPS, TRIAL_SECONDS, TRIAL_QUERIES = 5, 0.5, 512
 @dataclass(frozen=True)
 class Estimate:
     seconds: float
+    first_training: float
+    """The part of `seconds` that goes into the first model."""
     message: str
     """The duration and the settings that shorten it, in two sentences."""
 
@@ -45,7 +48,7 @@ def estimate(settings: Settings, dataset: Dataset, rounds: int) -> Estimate:
         weights = Weights(model.network, items, random, model.device)
         per_query = _seconds_per_query(weights, settings.playlist.length)
         trainer = Trainer(model.network, weights, real, random)
-        training = algorithm.epochs * first * _seconds_per_target(trainer)
+        training = first_training = algorithm.epochs * first * _seconds_per_target(trainer)
         if nights:
             trainer.batch_size = batch_size(algorithm, nights[-1])
             training += settings.retraining.epochs * sum(nights) * _seconds_per_target(trainer)
@@ -55,6 +58,7 @@ def estimate(settings: Settings, dataset: Dataset, rounds: int) -> Estimate:
     )
     return Estimate(
         seconds,
+        first_training,
         f"{algorithm.name} will take about {spoken(seconds)} on {model.device} to train and answer. "
         "To shorten that, lower listening.share, the rounds or algorithm.epochs, set retraining.window, or "
         f"{'use a GPU' if model.device.type == 'cpu' else 'raise algorithm.batch_size'}.",

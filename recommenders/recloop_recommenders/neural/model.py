@@ -23,6 +23,7 @@ from recloop_schemas.dataset import Catalogue
 from recloop_schemas.errors import RecloopError
 from recloop_schemas.neural_settings import NeuralSettings
 from recloop_schemas.settings import Settings
+from recloop_schemas.text import spoken
 
 NETWORKS: dict[str, type[Network[Any]]] = {"gru4rec": Gru4Rec, "narm": Narm, "sasrec": SasRec}
 
@@ -30,13 +31,6 @@ SECONDS_PER_REPORT = 0.5
 # Adagrad and Adam bound their steps, so they diverge without ever reaching infinity. Guessing costs
 # ln(items), 16 for ten million, and sound weights stay near 1.
 WORST_LOSS, LARGEST_WEIGHT = 30, 1000
-
-
-def spoken(seconds: float) -> str:
-    """A duration in the one unit that suits it."""
-    if seconds < 100:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
 class NeuralRecommender:

@@ -17,7 +17,7 @@ async def archive(process: Process, started: Started, writer: FolderWriter, *, w
     """Store the log until the run is finished or, without `wait`, as far as it goes now."""
     if not holds_run(writer.path):
         writer.claim()
-    elif (held := RunFolder(writer.path).started).data != started.data or held.settings != started.settings:
+    elif RunFolder(writer.path).started.difference(started.settings, started.data):
         raise InputError(f"{writer.path} holds another run than {process.log.name}; choose another folder")
     archiver, models = Archiver(started, writer), Models()
     closed, unsaved = set[Step](), set[int]()

@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 
 from recloop_recommenders.plugins import require_named
@@ -15,7 +16,37 @@ from recloop_streams.kafka.log import KafkaLog
 from recloop_streams.writer import FolderWriter
 
 
-async def serve(
+def serve_until_stopped(
+    service: Service,
+    broker: Broker,
+    name: str,
+    plugins: Sequence[str],
+    writer: FolderWriter | None,
+    tell: Callable[[str], None],
+    *,
+    supervised: bool,
+) -> None:
+    """Be the service, and end this process with it. A `supervised` one leaves most messages to its parent."""
+
+    async def run() -> None:
+        code, say = 0, (lambda _: None) if supervised else tell
+        try:
+            work = _serve(service, broker, name, plugins, writer, say)
+            await first_of(work, _stop_signal(supervised=supervised))
+        except RecloopError as error:
+            code = error.exit_code
+            (tell if isinstance(error, BrokerError) else say)(f"recloop: the {service} has stopped: {error}")
+        except Exception:
+            code = 1
+            traceback.print_exc()
+        # An orderly exit would wait for the training under way, and let Faust acknowledge its request.
+        sys.stdout.flush()
+        os._exit(code)
+
+    asyncio.run(run())
+
+
+async def _serve(
     service: Service,
     broker: Broker,
     name: str,
@@ -37,7 +68,7 @@ async def serve(
             raise failure from None
 
 
-async def stop_signal(*, supervised: bool) -> None:
+async def _stop_signal(*, supervised: bool) -> None:
     """Returns on SIGTERM or Ctrl-C, or when the supervisor dies and so closes our stdin."""
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):

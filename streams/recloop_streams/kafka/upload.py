@@ -2,7 +2,6 @@
 
 from recloop_schemas.errors import InputError
 from recloop_schemas.events import Closed, Goal, Playlists, Started
-from recloop_schemas.options import flatten
 from recloop_schemas.schedule import HISTORY, Step
 from recloop_streams.checkpoints import FolderCheckpoints
 from recloop_streams.folder import RunFolder
@@ -18,18 +17,11 @@ async def claim(log: KafkaLog, started: Started, rounds: int | None = None) -> N
     control = await log.read("control")
     holder = next(event for event in control if isinstance(event, Started))
     goal = max((event.number for event in control if isinstance(event, Goal)), default=0)
-    ours, theirs = (flatten(run.settings.model_dump(mode="json")) for run in (started, holder))
-    differences = [
-        f"other settings ({key} is {theirs.get(key)}, not {ours.get(key)})"
-        for key in ours | theirs
-        if ours.get(key) != theirs.get(key)
-    ]
-    differences += ["other data"] if started.data != holder.data else []
-    differences += [f"{goal} rounds"] if rounds is not None and goal > rounds else []
-    if differences:
+    difference = holder.difference(started.settings, started.data)
+    if difference or (rounds is not None and goal > rounds):
         raise InputError(
-            f"the name {log.name} is taken on {log.broker.address} by a run with {differences[0]}; "
-            "choose another --name"
+            f"the name {log.name} is taken on {log.broker.address} by a run with "
+            f"{difference or f'{goal} rounds'}; choose another --name"
         )
 
 

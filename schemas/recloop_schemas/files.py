@@ -1,12 +1,16 @@
-"""Files that appear whole or not at all."""
+"""Files that appear whole or not at all, and reading back those that recloop wrote."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
-from recloop_schemas.errors import RecloopError
+from pydantic import BaseModel, ValidationError
+
+from recloop_schemas.errors import DamagedLogError, RecloopError
+
+ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
 @contextmanager
@@ -26,6 +30,24 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             unfinished.unlink()
+
+
+def read_back(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise DamagedLogError(f"cannot read {path}: {error.strerror}") from None
+
+
+def as_json(model: BaseModel) -> bytes:
+    return model.model_dump_json(indent=1).encode()
+
+
+def read_json(model: type[ModelT], path: Path) -> ModelT:
+    try:
+        return model.model_validate_json(read_back(path))
+    except ValidationError as error:
+        raise DamagedLogError(f"{path} has been changed or cut short: {error.errors()[0]['msg']}") from None
 
 
 def _sync(folder: Path) -> None:
