@@ -14,6 +14,9 @@ HISTORY = (
 )
 """The series of the `history` topic. Each has at least one block, if only an empty one."""
 
+MOST_BLOCK_ITEMS = 1_250_000
+"""Long playlists make for fewer rows in a block, which must fit in a Kafka record."""
+
 
 class Step(NamedTuple):
     """A round, or the probe or accuracy test of an iteration. Each closes before the next opens."""
@@ -57,7 +60,13 @@ class Schedule:
 
     def blocks(self, step: Step) -> int:
         rows = self.started.questions if step.kind == "accuracy" else self.started.listeners
-        return -(-rows // self.started.settings.block_size)
+        return -(-rows // self.block_rows)
+
+    @property
+    def block_rows(self) -> int:
+        settings = self.started.settings
+        widest = max(settings.playlist.length, settings.accuracy.length, 2 * settings.listening.listens)
+        return min(settings.block_size, MOST_BLOCK_ITEMS // (settings.seeds.length + widest))
 
     @property
     def publishes_exposure(self) -> bool:

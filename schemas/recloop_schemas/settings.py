@@ -118,8 +118,8 @@ class Settings(Options):
     probe: ProbeSettings = Field(default_factory=ProbeSettings)
     retraining: RetrainingSettings = Field(default_factory=RetrainingSettings)
     accuracy: AccuracySettings = Field(default_factory=AccuracySettings)
-    block_size: int = Field(2048, ge=1, le=2048)
-    """Listeners in one event. It changes no result."""
+    block_size: int = Field(8192, ge=1, le=8192)
+    """Most listeners in one event. It changes no result."""
 
     @model_validator(mode="before")
     @classmethod

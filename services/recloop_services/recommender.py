@@ -54,7 +54,7 @@ class RecommenderService:
             keys = listener_keys(self._settings.seed, PURPOSES[request.kind], number, request.listener)
             playlists = self._playlists(request.seed, keys, request.listener, self._settings.playlist.length)
             return Recommendations(**header, **columns, playlist=playlists)
-        asked = request.block * self._settings.block_size + np.arange(request.rows, dtype=np.int32)
+        asked = request.block * self._state.schedule.block_rows + np.arange(request.rows, dtype=np.int32)
         keys = listener_keys(self._settings.seed, PURPOSES[request.kind], number, asked)
         length = max(self._settings.playlist.length, self._settings.accuracy.length)
         batches = prefix_batches(self._state.dataset.test.plays, request.session, request.prefix_length)

@@ -36,9 +36,8 @@ class Seeder:
 
     def handle(self, request: Opened) -> Seeds | Questions:
         header = request.header() | {"night": self._state.schedule.night(Step.of(request))}
-        rows = slice(
-            request.block * self._settings.block_size, (request.block + 1) * self._settings.block_size
-        )
+        size = self._state.schedule.block_rows
+        rows = slice(request.block * size, (request.block + 1) * size)
         if request.kind == "accuracy":
             session, prefix_length = self._questions
             return Questions(**header, session=session[rows], prefix_length=prefix_length[rows])

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from recloop_schemas.blocks import ITEMS, Block
 from recloop_schemas.events import EVENT_TYPES, FORMAT
 
-BLOCKS_PER_ROW_GROUP = 32
+BLOCKS_PER_ROW_GROUP = 8
 
 
 def encode(blocks: Sequence[Block]) -> pa.Buffer:

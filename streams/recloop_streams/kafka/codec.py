@@ -11,7 +11,7 @@ from recloop_schemas.errors import DamagedLogError
 from recloop_schemas.events import EVENT_TYPES, FORMAT
 
 MAX_RECORD_BYTES = 8 << 20
-"""A block of the longest playlists that the settings allow is under 5 MB."""
+"""The largest block that the settings allow is just over 5 MB."""
 
 
 class Record(Protocol):
