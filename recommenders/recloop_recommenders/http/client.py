@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import httpx
+import numpy as np
 import pyarrow as pa
 from pydantic import ValidationError
 
@@ -17,7 +18,9 @@ from recloop_schemas.arrays import Int32s
 from recloop_schemas.components import RemoteSettings
 from recloop_schemas.errors import InputError, RecloopError
 
-POLL_SECONDS = 0.2
+POLL_SECONDS = 0.05
+MAX_QUERIES = 2048
+"""In one request, so that a slow server can answer it in time."""
 RETRIED = (408, 429, 500, 502, 503, 504)
 
 
@@ -78,8 +81,12 @@ class RemoteRecommender:
             "tie": queries.ties,
             "listener": queries.listeners,
         }
+        batches = _table(columns).to_batches(MAX_QUERIES)
+        return np.concatenate([self._ask(pa.table(batch), length) for batch in batches])
+
+    def _ask(self, requests: pa.Table, length: int) -> Int32s:
         named = {"night": self._night, "version": self._version, "length": length}
-        response = self._send("POST", "/playlists", named, wire.PlaylistRequests, columns)
+        response = self._send("POST", "/playlists", named, wire.PlaylistRequests, requests)
         try:
             table = wire.decode(wire.Playlists, response.content, response.headers.get("content-type", ""))
         except ValueError as error:
@@ -88,7 +95,7 @@ class RemoteRecommender:
             playlists = self._ids.number(table["playlist"]).padded()
         except ValueError as error:
             raise self._failure(f"returned {error}") from None
-        return checked_playlists(playlists, len(queries), length, len(self._ids), self._settings.name)
+        return checked_playlists(playlists, len(requests), length, len(self._ids), self._settings.name)
 
     def _catch_up(self) -> None:
         versions, has = [version for _, _, version in self._unsent], self._trained().version
@@ -102,7 +109,7 @@ class RemoteRecommender:
             named = {"version": version} | (
                 {"previous": previous, "unchanged": log.unchanged} if log.night else {}
             )
-            self._send("PUT", f"/nights/{log.night}", named, wire.Upload, columns)
+            self._send("PUT", f"/nights/{log.night}", named, wire.Upload, _table(columns))
             if (state := self._trained()).version != version:
                 raise self._failure(
                     f"did not learn night {log.night}: {state.error or 'it reports another version'}"
@@ -127,10 +134,9 @@ class RemoteRecommender:
             ) from None
 
     def _send(
-        self, method: str, path: str, named: dict[str, Any], body: type[wire.Body], columns: dict[str, Any]
+        self, method: str, path: str, named: dict[str, Any], body: type[wire.Body], table: pa.Table
     ) -> httpx.Response:
         media_type = wire.ARROW if self._traits.arrow else wire.JSON
-        table = pa.table({name: column for name, column in columns.items() if column is not None})
         content = wire.encode(body, table, media_type)
         return self._request(
             method, path, params=named, content=content, headers={"Content-Type": media_type}
@@ -158,3 +164,7 @@ class RemoteRecommender:
         # A server may echo the request, token and all, and errors can reach the log.
         fault = fault.replace(self._token, "<token>") if self._token else fault
         return RecloopError(f"the recommender at {self._settings.name} {' '.join(fault.split())[:400]}")
+
+
+def _table(columns: dict[str, Any]) -> pa.Table:
+    return pa.table({name: column for name, column in columns.items() if column is not None})
