@@ -1,5 +1,6 @@
 """The five services in one process, with the folder as their log."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol
@@ -16,6 +17,8 @@ from recloop_services.state import RunState
 from recloop_streams.checkpoints import Checkpoints, FolderCheckpoints
 from recloop_streams.folder import RunFolder
 from recloop_streams.writer import FolderWriter
+
+UNWRITTEN_STEPS = 3
 
 
 class Watcher(Protocol):
@@ -70,17 +73,19 @@ def carry_on(writer: FolderWriter, watcher: Watcher, checkpoints: Checkpoints | 
     state, steps = restored_state(folder), list(folder.schedule.steps(folder.goal))
     recommender = RecommenderService(state, checkpoints or FolderCheckpoints(folder.path), watcher.note)
 
-    # One step is written while the next is simulated.
+    # Rounds are slower to write than to simulate, and the archiver catches up during the night.
     with ThreadPoolExecutor(1, "archiver") as background:
-        writing: Future[None] = background.submit(lambda: None)
+        writing: deque[Future[None]] = deque()
 
         def begin(step: Step) -> None:
             watcher.begin(step, folder.schedule.night(step), steps.index(step), len(steps))
 
         for _, events in simulate(coordinator, state, recommender.handle, begin):
-            writing.result()
-            writing = background.submit(_deliver, events, archiver.follow)
-        writing.result()
+            writing.append(background.submit(_deliver, events, archiver.follow))
+            while writing and (writing[0].done() or len(writing) > UNWRITTEN_STEPS):
+                writing.popleft().result()
+        for write in writing:
+            write.result()
 
 
 def _deliver(events: Iterable[Event], follow: Callable[[Event], None]) -> None:
