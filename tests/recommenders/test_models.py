@@ -62,6 +62,22 @@ def test_playlists_follow_the_formulas(name, data, real, night, queries, length)
     ]
 
 
+@pytest.mark.parametrize(("k", "m"), [(5, 9), (50, 300), (400, 5000)])
+def test_sknn_on_candidates_far_apart_and_on_sessions_of_hundreds_of_items(k, m):
+    rng = np.random.default_rng(k)
+    real = [[0]] * 150_000
+    for at in rng.integers(len(real), size=1500):
+        real[at] = (rng.geometric(0.1, rng.integers(1, 9)) % 400).tolist()
+    night = [rng.permutation(400)[:300].tolist(), [3, 399]]
+    model = fitted({"name": "sknn", "k": k, "m": m}, real, catalogue_of(400))
+    model.update(TrainingLog(catalogue_of(400), [Ragged.of(real), Ragged.of(night)], 1, len(real)))
+    scores = models.sknn(real + night, None, k, m)
+    queries = [[399], [0, 1], [1, 2, 3], [30, 40, 399], list(range(1, 200))]
+    assert ask(model, queries, 30) == [
+        chance.best(scores(query), chance.key(0, chance.TIES, 0, *query), 30) for query in queries
+    ]
+
+
 def test_sknn_by_hand():
     # For the query [0], the sessions vote with 1/2, 1/3 and 1/4: item 2 gets 7/12 and item 1 gets 1/2.
     (playlist,) = ask(fitted("sknn", [[0, 1], [0, 2, 3], [0, 2, 4, 5], [1, 6]]), [[0]], 4)

@@ -14,6 +14,7 @@ from recloop_services.recommender import RecommenderService
 from recloop_services.seeder import Seeder
 from recloop_services.state import RunState
 from recloop_streams.folder import RunFolder
+from recloop_streams.kafka import codec
 from recloop_streams.writer import FolderWriter
 from tests import support
 
@@ -72,3 +73,12 @@ def test_neither_block_size_nor_the_order_of_rows_changes_the_digest(tmp_path, f
 def test_the_seed_changes_the_digest(tmp_path, finished):
     support.run(tmp_path, {"rerank": "exposure"}, seed=1)
     assert support.digest(tmp_path) != support.digest(finished)
+
+
+def test_the_longest_playlists_make_blocks_that_fit_a_kafka_record(tmp_path):
+    settings = {"playlist.length": 500, "seeds.length": 100, "seeds.first": "catalogue"}
+    log = support.made_up_log(sessions=3600, items=700)
+    recloop.run(log, tmp_path, algorithm="random", rounds=0, settings=settings, quiet=True)
+    blocks = [block for block in RunFolder(tmp_path).events("recommendations") if block.kind == "probe"]
+    assert [block.rows for block in blocks] == [2083, 3420 - 2083]
+    assert len(codec.encode(blocks[0]).value) < codec.MAX_RECORD_BYTES

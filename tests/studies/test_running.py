@@ -76,7 +76,7 @@ def test_how_much_does_adoption_matter(tmp_path, no_report):
 
     manifest = (out / "study.json").read_bytes()
     changes = {
-        "playlist.length = 30, not 5": {"settings": {"playlist.length": 5}},
+        r"other settings \(playlist.length is 30, not 5\)": {"settings": {"playlist.length": 5}},
         "other data": {"data": support.TRAIN[1:]},
         "3 rounds, more than 2": {"rounds": 2},
     }
