@@ -1,67 +1,27 @@
 """Every algorithm, reranker, command and interface, on synthetic logs of four sizes: `make bench`.
 
 Prints a Markdown table of seconds and peak gigabytes. A cell that takes over the limit, or that would by its
-time at a smaller size, is left out. Exits 1 if a ratio or a memory limit is missed.
+time at a smaller size or by a neural model's own estimate, is left out.
+Exits 1 if a ratio or a memory limit is missed.
 """
 
 import argparse
 import random
 import re
-import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.measuring import RECLOOP, Measure, measure, server
-from tools import broker
+from benchmarks.cells import CELLS, OPTIONS, announced_seconds, command
+from benchmarks.measuring import FLOOR_HELP, RECLOOP, Measure, measure, measure_floor
 
 # Each size with the size to predict it from, and how many times as much work it is at least.
 SIZES = {
     "tenth": (["--shape=nowplaying", "--scale=0.1"], None, 1),
     "nowplaying": (["--shape=nowplaying"], "tenth", 4),
     "30music": (["--shape=30music"], "nowplaying", 1),
-    "tenfold": (["--shape=nowplaying", "--scale=10"], "nowplaying", 8),
-}
-OPTIONS = {
-    "rerank=artist-cap": [],
-    "rerank=group": ["rerank.attribute=artist_id", "rerank.values={artist}"],
-    "rerank=explore": [],
-    "choice=decay": [],
-    "choice=cascade": [],
-    "listening.adoption=0.5": [],
-    "retraining.mode=never": [],
-}
-RUNS = {
-    **{f"algorithm={name}": [] for name in ("cagh", "sr", "popular", "random", "gru4rec", "narm", "sasrec")},
-    **{name: [] for name in ("rerank=exposure", "rerank=consumption", "protocol=released", "seeds.length=3")},
-    **OPTIONS,
-    "algorithm=examples.next_item:NextItem": [],
-}
-# In this order: later cells use the run that `run` leaves behind.
-CELLS = {
-    "inspect": ["inspect", "{data}"],
-    "evaluate": ["evaluate", "{data}"],
-    "run": ["run", "{data}", "--out={run}"],
-    "status": ["status", "{run}"],
-    "sql: metrics": ["sql", "{run}", "select * from metrics"],
-    "sql: all listens": [
-        "sql",
-        "{run}",
-        "select item_id, count(*) n from listens group by 1 order by n desc limit 10",
-    ],
-    "report": ["report", "{run}"],
-    "replay": ["replay", "{run}"],
-    "run from Python": ["python", "import sys, recloop; recloop.run(*sys.argv[1:])", "{data}", "{out}"],
-    "run over HTTP": ["run", "{data}", "--out={out}", "--algorithm=http://{serve}"],
-    "run on Kafka": ["run", "{data}", "--out={out}", "--broker={broker}"],
-    "resume: 3 more rounds": ["resume", "{run}", "--rounds=33"],
-    **{
-        f"run {name}": ["run", "{data}", "--out={out}", *(f"--set={s}" for s in (name, *more))]
-        for name, more in RUNS.items()
-    },
-    "floor": [],
+    "tenfold": (["--shape=nowplaying", "--scale=10"], "nowplaying", 9),
 }
 # (cell, the cell it is compared with, the highest ratio), at the size of #nowplaying
 RATIOS = [
@@ -75,44 +35,20 @@ GIGABYTES = {"nowplaying": 3, "30music": 8, "tenfold": 12}
 Results = dict[tuple[str, str], Measure | None]
 
 
-@contextmanager
-def command(cell: str, folder: Path) -> Iterator[list[object]]:
-    """The cell's command line, with any server that it needs running."""
-    data, template = folder / "plays.tsv", CELLS[cell]
-    with data.open() as lines:
-        artist = dict(zip(next(lines).split(), next(lines).split(), strict=False))["ArtistId"]
-    names = {"data": data, "run": folder / "run", "out": folder / "out", "artist": artist}
-
-    def filled(**more: str) -> list[object]:
-        words = [word.format(**names, **more) for word in template]
-        return [sys.executable, "-c", *words[1:]] if words[0] == "python" else [*RECLOOP, *words]
-
-    if cell == "run over HTTP":
-        with server(*RECLOOP, "serve", names["run"]) as address:
-            yield filled(serve=address)
-    elif cell == "run on Kafka":
-        with (
-            TemporaryDirectory() as topics,
-            server(sys.executable, broker.__file__, "--data", topics) as address,
-        ):
-            yield filled(broker=address)
-    else:
-        yield filled()
-    shutil.rmtree(folder / "out", ignore_errors=True)
-
-
 def measure_size(size: str, cells: list[str], arguments: argparse.Namespace, results: Results) -> None:
     shape, smaller, factor = SIZES[size]
     with TemporaryDirectory() as scratch:
         folder, data = Path(scratch), Path(scratch, "plays.tsv")
-        results["generate", size] = measure([*RECLOOP, "generate", data, *shape, f"--seed={arguments.seed}"])
         for cell in cells:
             known = results.get((cell, smaller), Measure(0, 0, ""))
-            if known is None or known.seconds * factor > arguments.limit:
+            if cell == "generate":
+                result = measure([*RECLOOP, "generate", data, *shape, f"--seed={arguments.seed}"])
+            elif known is None or known.seconds * factor > arguments.limit:
                 result = None
             elif cell == "floor":
-                result = measure([sys.executable, arguments.floor, data], arguments.limit)
-                result = result and result._replace(seconds=float(result.output.split()[-2]))
+                result = measure_floor(arguments.floor, data, arguments.limit)
+            elif (announced_seconds(cell, folder) or 0) > arguments.limit:
+                result = None
             else:
                 with command(cell, folder) as line:
                     result = measure(line, arguments.limit)
@@ -146,22 +82,20 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--cells", default="", metavar="REGEX", help="only these, besides the plain run")
     parser.add_argument("--limit", type=float, default=600, metavar="SECONDS")
-    parser.add_argument(
-        "--floor", type=Path, help="a script that runs a bare SKNN loop on a file and ends with 'N s'"
-    )
+    parser.add_argument("--floor", type=Path, help=FLOOR_HELP)
     parser.add_argument(
         "--seed", type=int, default=random.randrange(10**6), help="of the logs; a new one by default"
     )
     arguments = parser.parse_args()
     cells = [cell for cell in CELLS if cell == "run" or re.search(arguments.cells, cell)]
-    cells = [cell for cell in cells if cell != "floor"] + ["floor"] * bool(arguments.floor)
 
     with TemporaryDirectory() as scratch:  # Fills numba's cache.
         measure([*RECLOOP, "generate", Path(scratch, "plays.tsv"), "--sessions=200"])
-        for cell in ("run", *(cell for cell in cells if "=" in cell)):
+        for cell in ("run", *(cell for cell in cells if "=" in cell and "share" not in cell)):
             with command(cell, Path(scratch)) as line:
                 measure([*line, "--rounds=3"])
     results: Results = {}
+    cells = ["generate", *["floor"] * bool(arguments.floor), *cells]
     for size in arguments.sizes:
         measure_size(size, cells, arguments, results)
 
@@ -169,7 +103,7 @@ def main() -> None:
         f"Logs of seed {arguments.seed}\n\n"
         f"| | {' | '.join(arguments.sizes)} |\n|---{'|---' * len(arguments.sizes)}|"
     )
-    for cell in ("generate", *cells):
+    for cell in cells:
         print(f"| {cell} | {' | '.join(spelled(results[cell, size]) for size in arguments.sizes)} |")
     found = list(checks(results))
     print("", *(f"{what}: {value:.2f} (at most {limit})" for what, value, limit in found), sep="\n")

@@ -14,19 +14,21 @@ import psutil
 from tools.broker import free_port
 
 RECLOOP = [sys.executable, "-m", "recloop"]
+FLOOR_HELP = "a script that runs a bare SKNN loop on a file and ends with 'N s'"
+SHOWN_BYTES = 4000
 
 
 class Measure(NamedTuple):
     seconds: float
     gigabytes: float
-    output: str
+    output: str  # its end
 
 
 def measure(command: Sequence[object], limit: float = 600) -> Measure | None:
     """Wall time with start-up, and the peak memory of the process and its children. None past `limit`."""
-    with TemporaryFile("w+") as output:
+    with TemporaryFile() as output:
         began, peak = time.perf_counter(), 0
-        process = psutil.Popen(list(map(str, command)), stdout=output, stderr=subprocess.STDOUT, text=True)
+        process = psutil.Popen(list(map(str, command)), stdout=output, stderr=subprocess.STDOUT)
         while True:
             with suppress(psutil.TimeoutExpired):
                 code = process.wait(0.05)
@@ -39,10 +41,17 @@ def measure(command: Sequence[object], limit: float = 600) -> Measure | None:
                 process.wait()
                 return None
         seconds = time.perf_counter() - began
-        output.seek(0)
-        if code:
-            raise RuntimeError(f"{command} failed:\n{output.read()}")
-        return Measure(seconds, peak / 1e9, output.read())
+        output.seek(max(0, output.tell() - SHOWN_BYTES))
+        ending = output.read().decode(errors="replace")
+    if code:
+        raise RuntimeError(f"{command} failed:\n{ending}")
+    return Measure(seconds, peak / 1e9, ending)
+
+
+def measure_floor(script: object, data: object, limit: float = 600) -> Measure | None:
+    """With the time that the script gives for its own loop."""
+    result = measure([sys.executable, script, data], limit)
+    return result and result._replace(seconds=float(result.output.split()[-2]))
 
 
 @contextmanager
