@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from recloop.broker import place, wait_for
 from recloop.configure import PathLike
+from recloop_schemas.arrays import Ragged
 from recloop_schemas.blocks import Block, Event
 from recloop_schemas.dataset import Dataset
 from recloop_schemas.errors import InputError
@@ -56,28 +57,31 @@ def each_event(
 
 
 class Ids:
+    """Each id is made a Python string once, and rows share it."""
+
     def __init__(self, dataset: Dataset) -> None:
-        self._items = dataset.catalogue.table["item_id"].combine_chunks()
-        self._train, self._test = dataset.train.ids, dataset.test.ids
+        self._items, self._train, self._test = (
+            ids.to_numpy(zero_copy_only=False)
+            for ids in (dataset.catalogue.table["item_id"], dataset.train.ids, dataset.test.ids)
+        )
 
     def rows(self, event: Event) -> list[Row]:
         """One row for each listener, session, play or item, and one for an event that has none."""
         head = {"event": event.name, "kind": event.kind, "number": event.number}
         if not isinstance(event, Block):
             return [head | event.model_dump(mode="json", exclude={"block", "blocks"})]
-        batch, columns = event.to_arrow(), {}
-        for name, column in zip(batch.column_names, batch.columns, strict=True):
-            if name == "item":
-                columns["item_id"] = self._items.take(column)
-            elif name in ("listener", "session"):
-                columns[f"{name}_id"] = (
-                    self._test if event.kind in ("test", "accuracy") else self._train
-                ).take(column)
+        sessions = self._test if event.kind in ("test", "accuracy") else self._train
+        columns: dict[str, list[Any]] = {name: [value] * event.rows for name, value in head.items()}
+        for name, column in zip(event.layout.names, event.columns(), strict=True):
+            if name in ("item", "listener", "session"):
+                columns[f"{name}_id"] = (self._items if name == "item" else sessions)[column].tolist()
             elif name in ("seed", "playlist", "listens"):
-                columns[name] = pa.ListArray.from_arrays(column.offsets, self._items.take(column.values))
+                columns[name] = Ragged(column.offsets, self._items[column.values]).tolist()
+            elif isinstance(column, pa.Array):
+                columns[name] = column.to_pylist(maps_as_pydicts="strict")
             else:
-                columns[name] = column
-        return [head | row for row in pa.record_batch(columns).to_pylist(maps_as_pydicts="strict")]
+                columns[name] = column.tolist()
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 async def _from_kafka(

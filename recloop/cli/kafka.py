@@ -1,6 +1,5 @@
 """The commands `service` and `tail`, and the options that put a run on Kafka."""
 
-import json
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -83,10 +82,12 @@ def tail(
     ] = None,
 ) -> None:
     """Print a run's events as JSON lines, with your own ids."""
+    from pydantic_core import to_json
+
     from recloop.tailing import each_event
 
     def write(rows: list[dict[str, Any]]) -> None:
-        sys.stdout.write("".join(f"{json.dumps(row)}\n" for row in rows))
+        sys.stdout.buffer.write(b"".join(to_json(row, ensure_ascii=True) + b"\n" for row in rows))
         sys.stdout.flush()
 
     each_event(run, events or (), broker, write, follow=follow)

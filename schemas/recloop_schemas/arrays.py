@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Final, Self, TypeAlias
 
 import numpy as np
@@ -98,4 +99,5 @@ class Ragged:
         return pa.ListArray.from_arrays(pa.array(self.offsets, pa.int32()), pa.array(self.values))
 
     def tolist(self) -> list[list[int]]:
-        return [self[row].tolist() for row in range(len(self))]
+        values = self.values.tolist()
+        return [values[start:stop] for start, stop in pairwise(self.offsets.tolist())]
