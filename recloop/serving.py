@@ -3,17 +3,15 @@
 import os
 import socket
 
+import pyarrow as pa
 import uvicorn
 
 from recloop.configure import PathLike
 from recloop.progress import RunProgress
-from recloop_recommenders.draws import tie_seeds
 from recloop_recommenders.http import wire
 from recloop_recommenders.http.served import Served
 from recloop_recommenders.http.server import application
-from recloop_recommenders.protocol import Queries
 from recloop_recommenders.registry import build_recommender
-from recloop_schemas.arrays import Ragged
 from recloop_schemas.components import PluginSettings, RemoteSettings
 from recloop_schemas.errors import InputError
 from recloop_services.embedded import restored_state
@@ -60,6 +58,9 @@ def _latest_model(folder: RunFolder, progress: RunProgress) -> Served:
     state = restored_state(folder)
     model = build_recommender(state.settings, progress.note)
     Nights(model, state, FolderCheckpoints(folder.path, read_only=True)).reach(night)
-    first = Ragged.of([[0]])
-    model.recommend(Queries(first, tie_seeds(0, first)), 1)  # Loads the kernels before anyone waits for them.
-    return Served(model, training_log(state, night), state.settings.seed)
+    served = Served(model, training_log(state, night), state.settings.seed)
+    # A first request loads the kernels before anyone waits for them.
+    served.playlists(
+        pa.table({"query": [state.dataset.catalogue.table["item_id"][:1].to_pylist()]}), None, None, 1
+    )
+    return served

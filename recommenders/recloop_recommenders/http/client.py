@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from recloop_recommenders.boundary import checked_playlists
 from recloop_recommenders.http import wire
+from recloop_recommenders.http.ids import ItemIds
 from recloop_recommenders.protocol import Notify, Queries, TrainingLog
 from recloop_schemas.arrays import Int32s
 from recloop_schemas.components import RemoteSettings
@@ -59,7 +60,7 @@ class RemoteRecommender:
         return self._traits.deterministic
 
     def fit(self, log: TrainingLog) -> None:
-        self._ids, self._unsent = wire.ItemIds(log.catalogue), []
+        self._ids, self._unsent = ItemIds(log.catalogue), []
         self._version = hashlib.sha256(
             ascii(log.catalogue.table.select([0, 1]).to_pydict()).encode()
         ).hexdigest()

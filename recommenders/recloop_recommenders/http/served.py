@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from recloop_recommenders.draws import tie_seeds
 from recloop_recommenders.http import wire
+from recloop_recommenders.http.ids import ItemIds
 from recloop_recommenders.protocol import Queries, Recommender, TrainingLog
 from recloop_schemas.arrays import Ragged
 from recloop_schemas.dataset import CATALOGUE_LAYOUT, Catalogue
@@ -22,7 +23,7 @@ class Served:
 
     def __init__(self, model: Recommender, log: TrainingLog, seed: int) -> None:
         """`model` has been trained on `log`. `seed` breaks ties for requests that bring no tie seeds."""
-        self._model, self._log, self._seed, self._ids = model, log, seed, wire.ItemIds(log.catalogue)
+        self._model, self._log, self._seed, self._ids = model, log, seed, ItemIds(log.catalogue)
         traits = {
             name: getattr(model, name) for name in ("personal", "deterministic") if hasattr(model, name)
         }
@@ -40,7 +41,7 @@ class Served:
         if night and (night - 1, previous) != (self.state.night, self.state.version):
             raise self._conflict(night - 1, previous)
         catalogue = self._log.catalogue if night else _catalogue(upload)
-        ids, kept = self._ids if night else wire.ItemIds(catalogue), unchanged if night else 0
+        ids, kept = self._ids if night else ItemIds(catalogue), unchanged if night else 0
         fresh = ids.number(upload["items"])
         if kept > len(self._log) or not fresh.lengths.all():
             raise ValueError(f"sessions may not be empty, and at most {len(self._log)} can be unchanged")

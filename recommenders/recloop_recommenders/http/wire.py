@@ -1,21 +1,14 @@
 """The bodies of the HTTP contract. Each is a table: a JSON object of columns, or an Arrow IPC stream."""
 
 import ipaddress
-from functools import cached_property
 from typing import Annotated, ClassVar
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from pydantic import BaseModel, ConfigDict, Field
-
-from recloop_schemas.arrays import Ragged
-from recloop_schemas.dataset import Catalogue
 
 JSON, ARROW = "application/json", "application/vnd.apache.arrow.stream"
 TOKEN_VARIABLE = "RECLOOP_TOKEN"
 IDS = pa.list_(pa.string())
-ROWS_PER_LOOKUP = 16
-"""Arrow hashes about this many ids in the time that Python looks up one."""
 
 Listener = Annotated[int, Field(ge=0, lt=2**31)]
 
@@ -102,36 +95,6 @@ def decode(body: type[Body], content: bytes, media_type: str) -> pa.Table:
     if any(column.null_count for column in table.columns):
         raise ValueError("a column holds null")
     return table
-
-
-class ItemIds:
-    """Between the user's ids, which travel, and the item numbers that models work with."""
-
-    def __init__(self, catalogue: Catalogue) -> None:
-        self._ids = catalogue.table["item_id"].combine_chunks()
-
-    def __len__(self) -> int:
-        return len(self._ids)
-
-    def spell(self, rows: Ragged) -> pa.Array:
-        return pa.ListArray.from_arrays(pa.array(rows.offsets, pa.int32()), self._ids.take(rows.values))
-
-    def number(self, column: pa.ChunkedArray) -> Ragged:
-        """Raises `ValueError` at an unknown id."""
-        lists = column.combine_chunks()
-        ids = lists.flatten()
-        # Arrow hashes the whole catalogue anew in each call, which only a large batch repays.
-        if ROWS_PER_LOOKUP * len(ids) > len(self._ids):
-            numbers = pc.index_in(ids, self._ids)
-        else:
-            numbers = pa.array([self._numbers.get(item_id) for item_id in ids.to_pylist()], pa.int32())
-        if numbers.null_count:
-            raise ValueError(f"the unknown item {ids.filter(numbers.is_null())[0].as_py()!r}")
-        return Ragged.from_arrow(pa.ListArray.from_arrays(lists.offsets, numbers))
-
-    @cached_property
-    def _numbers(self) -> dict[str, int]:
-        return {item_id: number for number, item_id in enumerate(self._ids.to_pylist())}
 
 
 def is_loopback(host: str) -> bool:
