@@ -1,18 +1,14 @@
-"""The README and the docs work as written. A block fenced as `bash` or `text` is one that cannot run here."""
+"""The README and the docs work as written. A block fenced as `bash` needs more than a log and a run."""
 
-import os
 import re
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 import recloop
+from tests.snippets import ROOT, run_snippet
 from tools import settings_page
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python|sql)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)")
@@ -34,16 +30,11 @@ def test_snippets_run(page, workplace, tmp_path):
     if page.name != "README.md":
         shutil.copytree(workplace, tmp_path, dirs_exist_ok=True)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for language, code in BLOCK.findall(page.read_text()):
         if language == "sql":
             assert len(recloop.sql(tmp_path / "runs/sknn", code).columns)
-            continue
-        command = ["bash", "-euo", "pipefail", "-c"] if language == "sh" else [sys.executable, "-c"]
-        result = subprocess.run(
-            [*command, code], cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
-        assert result.returncode == 0, code + result.stdout + result.stderr
+        else:
+            run_snippet(language, code, tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
