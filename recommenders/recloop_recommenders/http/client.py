@@ -19,7 +19,7 @@ from recloop_schemas.arrays import Int32s
 from recloop_schemas.components import RemoteSettings
 from recloop_schemas.errors import InputError, RecloopError
 
-POLL_SECONDS = 0.05
+POLL_SECONDS, PIECE_BYTES = 0.05, 1 << 20
 MAX_QUERIES = 2048
 """In one request, so that a slow server can answer it in time."""
 RETRIED = (408, 429, 500, 502, 503, 504)
@@ -139,9 +139,10 @@ class RemoteRecommender:
     ) -> httpx.Response:
         media_type = wire.ARROW if self._traits.arrow else wire.JSON
         content = wire.encode(body, table, media_type)
-        return self._request(
-            method, path, params=named, content=content, headers={"Content-Type": media_type}
-        )
+        # After each partial send httpx copies the rest, so one piece would cost the square of its size.
+        pieces = [content[start : start + PIECE_BYTES] for start in range(0, len(content), PIECE_BYTES)]
+        headers = {"Content-Type": media_type, "Content-Length": str(len(content))}
+        return self._request(method, path, params=named, content=pieces, headers=headers)
 
     def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
         """Every request of the contract is safe to repeat."""

@@ -1,15 +1,17 @@
 """Between the user's ids, which travel, and the item numbers that models work with."""
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from recloop_recommenders.compiled import in_parallel, inline_kernel, kernel
+from recloop_recommenders.compiled import in_parallel, kernel
 from recloop_recommenders.draws import mix
 from recloop_schemas.arrays import EMPTY, Int32s, Ragged
 from recloop_schemas.dataset import Catalogue
+
+AT_ONCE = 256
 
 Texts: TypeAlias = tuple[Int32s, NDArray[np.uint8]]
 """The offsets and bytes of Arrow strings."""
@@ -22,7 +24,7 @@ class ItemIds:
         self._ids = catalogue.table["item_id"].combine_chunks()
         self._texts = _texts(self._ids)
         self._table = np.full(2 << len(self._ids).bit_length(), EMPTY, np.int32)
-        _fill(self._table, self._texts)
+        _look_up(self._table, self._texts, self._texts, np.empty(len(self), np.int32), True)
 
     def __len__(self) -> int:
         return len(self._ids)
@@ -39,7 +41,7 @@ class ItemIds:
         (starts, text), numbers = _texts(ids), np.empty(len(ids), np.int32)
 
         def look_up(rows: slice) -> None:
-            _look_up(self._table, self._texts, (starts[rows.start :], text), numbers[rows])
+            _look_up(self._table, self._texts, (starts[rows.start :], text), numbers[rows], False)
 
         in_parallel(len(ids), look_up)
         if numbers.min(initial=0) == EMPTY:
@@ -55,37 +57,30 @@ def _texts(strings: pa.Array) -> Texts:
 
 
 @kernel
-def _fill(table: Int32s, known: Texts) -> None:
-    for item in range(len(known[0]) - 1):
-        slot = _first_slot(table, known, item)
-        while table[slot] != EMPTY:
-            slot = (slot + 1) & (len(table) - 1)
-        table[slot] = item
-
-
-@kernel
-def _look_up(table: Int32s, known: Texts, asked: Texts, numbers: Int32s) -> None:
-    """`EMPTY` for an unknown id."""
-    for row in range(len(numbers)):
-        slot = _first_slot(table, asked, row)
-        while table[slot] != EMPTY and not _same(known, table[slot], asked, row):
-            slot = (slot + 1) & (len(table) - 1)
-        numbers[row] = table[slot]
-
-
-@inline_kernel
-def _first_slot(table: Int32s, texts: Texts, row: int) -> Any:
-    key = 0
-    for at in range(texts[0][row], texts[0][row + 1]):
-        key = key * 257 + texts[1][at] + 1
-    return np.int64(mix(key, 0)) & (len(table) - 1)
-
-
-@inline_kernel
-def _same(texts: Texts, row: Any, others: Texts, other_row: int) -> bool:
-    start, other = texts[0][row], others[0][other_row]
-    length = texts[0][row + 1] - start
-    same = length == others[0][other_row + 1] - other
-    for at in range(length if same else 0):
-        same &= texts[1][start + at] == others[1][other + at]
-    return bool(same)
+def _look_up(table: Int32s, known: Texts, asked: Texts, numbers: Int32s, adding: bool) -> None:
+    """An unknown id gets `EMPTY` or, when `adding`, its row as its number."""
+    (known_starts, known_text), (starts, text), last_slot = known, asked, len(table) - 1
+    slots, spare = np.empty(AT_ONCE, np.int64), np.empty(AT_ONCE, np.int32)
+    for first in range(0, len(numbers), AT_ONCE):
+        rows = range(first, min(first + AT_ONCE, len(numbers)))
+        for row in rows:
+            key = 0
+            for at in range(starts[row], starts[row + 1]):
+                key = key * 257 + text[np.uint32(at)] + 1
+            slots[row - first] = np.int64(mix(key, 0)) & last_slot
+        # The ids to compare with lie far apart in memory. A loop with no branches fetches them side by side.
+        for at in range(len(rows) if len(known_text) else 0):
+            spare[at] = known_text[max(0, known_starts[table[slots[at]] + 1] - 1)]
+        for row in rows:
+            slot, start, length = slots[row - first], starts[row], starts[row + 1] - starts[row]
+            while table[slot] != EMPTY:
+                other = known_starts[table[slot]]
+                differs = known_starts[table[slot] + 1] - other != length
+                for at in range(0 if differs else length):
+                    differs |= known_text[np.uint32(other + at)] != text[np.uint32(start + at)]
+                if not differs:
+                    break
+                slot = (slot + 1) & last_slot
+            if adding:
+                table[slot] = row
+            numbers[row] = table[slot]
