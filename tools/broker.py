@@ -50,7 +50,11 @@ def fetch() -> None:
         Path(work, "pom.xml").write_text(POM)
         goal = ["dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=jars"]
         subprocess.run(["mvn", "--quiet", "--batch-mode", *goal], cwd=work, check=True)
-        Path(work, "jars").rename(JARS)
+        try:
+            Path(work, "jars").rename(JARS)
+        except OSError:
+            if not JARS.is_dir():  # Otherwise another process has fetched them meanwhile.
+                raise
 
 
 def free_port() -> int:
