@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.measuring import RECLOOP, server
 from recloop.configure import assignments, configure
 from recloop_ingest.load import load
-from recloop_schemas.neural_settings import NeuralSettings
+from recloop_schemas.settings.neural import NeuralSettings
 from tools import broker
 
 NEURAL = [f"algorithm={name}" for name in ("gru4rec", "narm", "sasrec")]
@@ -22,6 +22,7 @@ SETTINGS = [
     *(f"algorithm={name}" for name in ("cagh", "sr", "popular", "random")),
     *("rerank=exposure", "rerank=consumption", *OPTIONS, "protocol=released", "seeds.length=3"),
     "algorithm=examples.next_item:NextItem",
+    "rerank=examples.xquad:XQuad",
     *NEURAL,
     *(f"{name} listening.share=0.05" for name in NEURAL),
 ]
@@ -96,6 +97,6 @@ def announced_seconds(cell: str, folder: Path) -> float | None:
     plan = configure(None, assignments(given))
     if not isinstance(plan.settings.algorithm, NeuralSettings):
         return None
-    from recloop_recommenders.neural import estimate
+    from recloop_recommenders.algorithms.neural import estimate
 
     return estimate(plan.settings, load(folder / "plays.tsv")[0], plan.rounds).seconds

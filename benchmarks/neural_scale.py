@@ -15,14 +15,14 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.peers.race import CLOCKS
-from recloop_recommenders import neural
-from recloop_recommenders.neural.devices import computing
-from recloop_recommenders.neural.trainer import Trainer
-from recloop_recommenders.neural.weights import Weights
+from recloop_recommenders.algorithms import neural
+from recloop_recommenders.algorithms.neural.devices import computing
+from recloop_recommenders.algorithms.neural.trainer import Trainer
+from recloop_recommenders.algorithms.neural.weights import Weights
 from recloop_recommenders.protocol import Queries, TrainingLog
-from recloop_schemas.arrays import Ragged
-from recloop_schemas.dataset import Catalogue
-from recloop_schemas.settings import Settings
+from recloop_schemas.data.arrays import Ragged
+from recloop_schemas.data.dataset import Catalogue
+from recloop_schemas.settings.run import Settings
 
 ITEMS, LISTENERS, ROUNDS, SESSION = 60_416, 128_077, 32, 11
 WARM_UP_STEPS, QUERIES, PLAYLIST, MOST_GIGABYTES = 20, 2048, 30, 6

@@ -17,13 +17,13 @@ import wsknn
 import recloop
 from benchmarks.measuring import RECLOOP, server
 from recloop_ingest.load import load
+from recloop_recommenders.algorithms.sknn import Sknn
 from recloop_recommenders.draws import tie_seeds
 from recloop_recommenders.evaluation import prefixes
 from recloop_recommenders.protocol import Queries, TrainingLog
-from recloop_recommenders.sknn import Sknn
-from recloop_schemas.arrays import Ragged
-from recloop_schemas.components import SknnSettings
-from recloop_schemas.dataset import Dataset
+from recloop_schemas.data.arrays import Ragged
+from recloop_schemas.data.dataset import Dataset
+from recloop_schemas.settings.algorithms import SknnSettings
 
 QUERIES, LENGTH, SETTINGS = 3000, 20, SknnSettings()
 

@@ -9,15 +9,22 @@ from typing import TYPE_CHECKING, Any
 from recloop_schemas.errors import DamagedLogError, InputError, RecloopError
 
 if TYPE_CHECKING:
-    from recloop.analysis import report, sql
-    from recloop.data import generate, inspect
-    from recloop.demonstration import demo
-    from recloop.evaluation import evaluate
-    from recloop.runs import replay, resume, run, status
-    from recloop.serving import serve
-    from recloop.studies import study
-    from recloop.tailing import tail
-    from recloop.tuning import tune
+    from recloop.api.demo import demo
+    from recloop.api.evaluate import evaluate
+    from recloop.api.generate import generate
+    from recloop.api.inspect import inspect
+    from recloop.api.replay import replay
+    from recloop.api.report import report
+    from recloop.api.resume import resume
+    from recloop.api.run import run
+    from recloop.api.serve import serve
+    from recloop.api.sql import sql
+    from recloop.api.status import status
+    from recloop.api.study import study
+    from recloop.api.tail import tail
+    from recloop.api.tune import tune
+
+__version__ = "0.2.0"
 
 __all__ = [
     "DamagedLogError",
@@ -39,23 +46,10 @@ __all__ = [
     "tune",
 ]
 
-_MODULES = {
-    "analysis": ("report", "sql"),
-    "data": ("generate", "inspect"),
-    "demonstration": ("demo",),
-    "evaluation": ("evaluate",),
-    "runs": ("replay", "resume", "run", "status"),
-    "serving": ("serve",),
-    "studies": ("study",),
-    "tailing": ("tail",),
-    "tuning": ("tune",),
-}
-
 
 def __getattr__(name: str) -> Any:
-    for module, names in _MODULES.items():
-        if name in names:
-            return getattr(import_module(f"recloop.{module}"), name)
+    if name in __all__:
+        return getattr(import_module(f"recloop.api.{name}"), name)
     raise AttributeError(f"module 'recloop' has no attribute '{name}'")
 
 

@@ -3,16 +3,19 @@
 import json
 import os
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from pydantic import Field
 
 from recloop_schemas.errors import InputError
-from recloop_schemas.options import Options, merge, parse
-from recloop_schemas.reading import DataSettings
-from recloop_schemas.settings import DEFAULT_ROUNDS, MAX_ROUNDS, Settings
+from recloop_schemas.settings.data import DataSettings
+from recloop_schemas.settings.nesting import flatten, merge
+from recloop_schemas.settings.options import Options, parse
+from recloop_schemas.settings.run import DEFAULT_ROUNDS, MAX_ROUNDS, Settings
+from recloop_schemas.text import printable
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -41,6 +44,39 @@ def configure(config: PathLike | None = None, *overrides: Mapping[str, Any] | No
     return Plan(
         Settings(**{name: getattr(whole, name) for name in Settings.model_fields}), whole.data, whole.rounds
     )
+
+
+@contextmanager
+def planned(
+    config: PathLike | None, flags: Mapping[str, Any], settings: Mapping[str, Any] | None
+) -> Iterator[Plan]:
+    """A command's plan. As on the command line, `settings` win over `flags`, and those over `config`.
+
+    The flags `algorithm`, `rerank` and `choice` may be the user's objects, which can be built within this.
+    """
+    from recloop_recommenders.plugins.loading import names_of, providing
+
+    parts = {part: flags[part] for part in ("algorithm", "rerank", "choice") if part in flags}
+    plan = configure(config, {**flags, **dict(zip(parts, names_of(parts.values()), strict=True))}, settings)
+    with providing(list(parts.values())):
+        yield plan
+
+
+def refuse_unused(
+    command: str, used: Collection[str], config: PathLike | None, settings: Mapping[str, Any] | None
+) -> str | None:
+    """Refuse settings that are given to a command which uses only some groups of them.
+
+    A config file describes a whole run, of which the command does a part. The line returned names the rest.
+    """
+
+    def unused(values: Mapping[str, Any]) -> list[str]:
+        return [name for name in flatten(merge(values)) if name.partition(".")[0] not in used]
+
+    if names := unused(settings or {}):
+        raise InputError(f"{command} cannot honour the setting '{names[0]}'; it uses only {', '.join(used)}")
+    names = unused(read_toml(config)) if config else []
+    return printable(f"Of {config}, these apply only to a run: {', '.join(names)}") if names else None
 
 
 def given(**flags: Any) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from recloop_schemas.schedule import Step
+from recloop_schemas.events.schedule import Step
 from recloop_schemas.text import printable
 
 SECONDS_BETWEEN_LINES = 10

@@ -9,12 +9,15 @@ import venv
 import zipfile
 from pathlib import Path
 
+import pytest
+
 import recloop
 
 ROOT = Path(__file__).parents[1]
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_every_file_and_runs_the_demo(tmp_path):
     subprocess.run(
         [*PIP, "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", tmp_path, ROOT], check=True

@@ -7,8 +7,8 @@ from typing import Any
 import pyarrow as pa
 from pydantic import create_model
 
-from recloop_schemas.blocks import Block, Event
-from recloop_schemas.events import EVENT_TYPES, FORMAT
+from recloop_schemas.events.blocks import Block, Event
+from recloop_schemas.events.types import EVENT_TYPES, FORMAT
 
 FOLDER = Path(__file__).parents[1] / "schemas" / "events"
 

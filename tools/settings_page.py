@@ -9,8 +9,9 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from recloop.configure import Configuration
-from recloop_schemas.options import Options, flatten, variants
-from recloop_schemas.settings import RELEASED
+from recloop_schemas.settings.nesting import flatten
+from recloop_schemas.settings.options import Options, variants
+from recloop_schemas.settings.run import RELEASED
 
 PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
 BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}

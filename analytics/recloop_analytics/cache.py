@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from recloop_analytics.definitions import definitions_hash
 from recloop_analytics.snapshot import Snapshot
-from recloop_schemas.files import whole_file
+from recloop_schemas.files import atomic_write
 
 CACHED_VIEWS = ("metrics", "listen_metrics")
 
@@ -59,7 +59,7 @@ def store(snapshot: Snapshot, view: str, table: pa.Table) -> None:
     sink = io.BytesIO()
     pq.write_table(table.replace_schema_metadata({"origin": Origin.of(snapshot).model_dump_json()}), sink)
     path = snapshot.folder.path / "cache" / _file_name(view, sink.getvalue())
-    with whole_file(path) as file:
+    with atomic_write(path) as file:
         file.write(sink.getvalue())
     for other in entry_files(snapshot.folder.path, view):
         if other != path:

@@ -16,8 +16,9 @@ from recloop_analytics.manifest import MANIFEST, ListedRun, Manifest, holds_stud
 from recloop_analytics.measures import HEADLINE
 from recloop_analytics.snapshot import Snapshot
 from recloop_schemas.errors import InputError
+from recloop_schemas.events.types import Fingerprints
 from recloop_schemas.files import read_json
-from recloop_schemas.options import flatten
+from recloop_schemas.settings.nesting import flatten
 from recloop_streams.folder import RunFolder, holds_run
 
 
@@ -31,14 +32,19 @@ class Run:
 
     @property
     def finished(self) -> bool:
-        return len(self.snapshot.steps) >= len(list(self.snapshot.folder.schedule.steps(self.goal)))
+        return self.snapshot.folder.schedule.is_finished(set(self.snapshot.steps), self.goal)
 
     @cached_property
     def settings(self) -> dict[str, Any]:
         """By dotted name, with `algorithm` for `algorithm.name`. Lists are written as JSON."""
         flat = flatten(self.snapshot.folder.started.settings.model_dump(mode="json")) | {"rounds": self.goal}
         flat |= flatten({"data": self.data})
-        return {k.removesuffix(".name"): json.dumps(v) if isinstance(v, list) else v for k, v in flat.items()}
+        return {
+            name.removesuffix(".name") if name.count(".") == 1 else name: json.dumps(value)
+            if isinstance(value, list | dict)
+            else value
+            for name, value in flat.items()
+        }
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,7 @@ class Collection:
                 unstarted.append(listed)
         if not runs:
             raise InputError(f"no run of the study in {path} has started yet")
+        _require_one_version(runs, path)
         return cls(runs, manifest.title, True, manifest.baselines, manifest.metrics, unstarted)
 
     @cached_property
@@ -148,3 +155,15 @@ class Collection:
         rows += [(r.name, r.arm, r.seed, r.rounds, 0, False) for r in self.unstarted]
         names = ["run", "arm", "seed", "rounds", "rounds_done", "finished"]
         return pa.table(list(map(list, zip(*rows, strict=True))), names)
+
+
+def _require_one_version(runs: Sequence[Run], study: Path) -> None:
+    """One of a study's runs may have been redone alone, after a plug-in was edited."""
+    first: Fingerprints = {}
+    for run in runs:
+        started = run.snapshot.folder.started
+        if changes := started.changed_code(first):
+            raise InputError(
+                f"the runs in {study} mix two versions of {changes}; run the study again with --redo"
+            )
+        first = started.plugins | first

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import mean
 from typing import Any, TypeAlias
 
 import pyarrow as pa
 
 from recloop_analytics.measures import MEASURES
-from recloop_analytics.statistics import ALPHA, MIN_SEEDS, estimate, holm
+from recloop_analytics.statistics import ALPHA, MIN_SEEDS, Estimate, estimate, estimates, holm
 
 NO_DIFFERENCE = "no clear difference"
 TOO_FEW = "too few seeds"
@@ -41,6 +42,13 @@ class Arm:
     def last(self) -> int:
         return min(len(curve) for curve in self.curves.values()) - 1
 
+    def curve(self, metric: str) -> dict[int, Estimate]:
+        """Over the seeds, for each iteration at which the metric has a value."""
+        seeds = {
+            at: list(values.values()) for at in range(self.last + 1) if (values := self.values(metric, at))
+        }
+        return dict(zip(seeds, estimates(list(seeds.values())), strict=True))
+
     def values(self, metric: str, iteration: int) -> dict[int, float]:
         """By seed, where the metric has a value."""
         values = {seed: curve[iteration].get(metric) for seed, curve in self.curves.items()}
@@ -48,14 +56,16 @@ class Arm:
 
 
 def summarise(arms: Sequence[Arm]) -> pa.Table:
-    rows = [
-        {"arm": arm.name, "iteration": iteration, "metric": metric, "seeds": len(values)}
-        | estimate(values)._asdict()
-        for arm in arms
-        for iteration in range(arm.last + 1)
-        for metric in MEASURES
-        if (values := list(arm.values(metric, iteration).values()))
-    ]
+    rows = []
+    for arm in arms:
+        curves = {metric: arm.curve(metric) for metric in MEASURES}
+        rows += [
+            {"arm": arm.name, "iteration": at, "metric": metric, "seeds": len(arm.values(metric, at))}
+            | curve[at]._asdict()
+            for at in range(arm.last + 1)
+            for metric, curve in curves.items()
+            if at in curve
+        ]
     return pa.Table.from_pylist(rows, SUMMARY)
 
 
@@ -79,8 +89,8 @@ def _paired(arm: Arm, baseline: Arm, metric: str) -> dict[str, Any] | None:
         "baseline": baseline.name,
         "metric": metric,
         "seeds": len(seeds),
-        "mean": estimate([ours[seed] for seed in seeds]).mean,
-        "baseline_mean": estimate([theirs[seed] for seed in seeds]).mean,
+        "mean": float(mean(ours[seed] for seed in seeds)),
+        "baseline_mean": float(mean(theirs[seed] for seed in seeds)),
         "difference": difference.mean,
         "low": difference.low,
         "high": difference.high,

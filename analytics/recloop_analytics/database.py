@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from string import Template
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Self
 
@@ -25,12 +24,13 @@ VIEWS = (
     *("items", "history", "seeds", "recommendations", "listens", "probes", "answers"),
     *("metrics", "listen_metrics", "exposure"),
 )
-MACROS = ("probe_metrics", "exposure_by")
+MACROS = {"probe_metrics": "(length)", "exposure_by": "(attribute)"}
 """With `VIEWS`, what users see. Each is the union of its namesakes in a schema for each run."""
 
 _SILENT = ("CREATE", "DROP", "SET")
-_READS = re.compile(r"\b(from|join)\s+(\w+)")
-_LISTS_VIEWS = re.compile(r"\b(show|pragma|information_schema|duckdb_\w+|sqlite_master)\b", re.IGNORECASE)
+_LISTINGS = ("show", "pragma", "information_schema", "sqlite_master", "sqlite_schema")
+_MISSING = re.compile(r"Table (?:Function )?with name (.*) does not exist")
+"""Python gets DuckDB's errors only as text."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Member:
 
 
 class Database:
-    """A view is made when a query first names it, so only the files that it reads are opened and checked.
+    """A view is made when DuckDB first misses it, so only the files that it reads are opened and checked.
 
     `tables` are further tables, each with the function that computes it. With a `file`, the log is
     copied into that database, which then needs no run folder.
@@ -58,7 +58,8 @@ class Database:
     ) -> None:
         self._members, self._tables, self._use_cache = members, tables or {}, use_cache
         self._copies = file is not None
-        self._made: set[str] = set()
+        self._published: set[str] = set()
+        self._made: dict[tuple[int, str], str] = {}
         self._scratch = TemporaryDirectory(prefix="recloop-")
         self._connection = duckdb.connect(
             file or ":memory:",
@@ -70,6 +71,7 @@ class Database:
             },
         )
         self._connection.sql("set enable_progress_bar = false; set perfect_ht_threshold = 24")
+        self._connection.sql(definitions()["formulas"].template)
 
     def __enter__(self) -> Self:
         return self
@@ -100,10 +102,15 @@ class Database:
     def rows(self, query: str) -> Iterator[pa.RecordBatchReader]:
         """The result of the query's last statement, in batches. A mistake in the query is an `InputError`."""
         try:
-            self.make_all() if _LISTS_VIEWS.search(query) else self._make_named(query)
-            result = self._connection.sql(query)
-            silent = result is None or self._connection.extract_statements(query)[-1].type.name in _SILENT
-            with pa.table({}).to_reader() if silent else result.to_arrow_reader(1 << 16) as reader:
+            result, silent = None, True
+            for statement in self._connection.extract_statements(query):
+                result = self._run(statement.query)
+                silent = statement.type.name in _SILENT
+            with (
+                pa.table({}).to_reader()
+                if silent or result is None
+                else result.to_arrow_reader(1 << 16) as reader
+            ):
                 yield reader
         except (duckdb.Error, pa.ArrowException, OSError) as error:
             if isinstance(error, OSError) and error.errno:
@@ -111,67 +118,80 @@ class Database:
             raise InputError(self._explain(error)) from None
 
     def make_all(self) -> None:
-        self._make_named(" ".join([*self.views, *MACROS]))
-
-    def _make_named(self, query: str) -> None:
-        words = re.findall(r"\w+", query.lower())
-        self._make_formulas(words)
         for name in (*self.views, *MACROS):
-            if name in words and name not in self._made:
-                if name in self._tables:
-                    self._connection.from_arrow(self._tables[name]()).create(name)
-                else:
-                    self._publish(name)
-                self._made.add(name)
+            self._publish(name)
 
-    def _publish(self, name: str) -> None:
-        parameters, parts = definitions()[name].parameters, []
-        for number, member in enumerate(self._members, 1):
-            columns = "".join(f"{literal(v)} as {identifier(k)}, " for k, v in member.columns.items())
-            parts.append(f"select {columns}* from {self._make(number, name)}{parameters}")
-        self._create(name, " union all ".join(parts), parameters)
+    def _run(self, statement: str) -> duckdb.DuckDBPyRelation | None:
+        if _lists_views(statement):
+            self.make_all()
+        while True:
+            try:
+                return self._connection.sql(statement)
+            except duckdb.CatalogException as error:
+                missing = _MISSING.search(str(error))
+                if not (missing and self._publish(missing[1].lower())):
+                    raise
+
+    def _publish(self, name: str) -> bool:
+        """Make one of the users' views. False if there is none of that name, or it is there already."""
+        if name in self._published or name not in (*self.views, *MACROS):
+            return False
+        if name in self._tables:
+            self._connection.from_arrow(self._tables[name]()).create(name)
+        else:
+            parameters, parts = MACROS.get(name, ""), []
+            for number, member in enumerate(self._members, 1):
+                columns = "".join(f"{literal(v)} as {identifier(k)}, " for k, v in member.columns.items())
+                parts.append(f"select {columns}* from {self._make(number, name)}{parameters}")
+            head = f"macro {name}{parameters} as table" if parameters else f"view {name} as"
+            self._connection.sql(f"create {head} {' union all '.join(parts)}")
+        self._published.add(name)
+        return True
 
     def _make(self, number: int, name: str) -> str:
-        """Make one run's own view, after those that it reads, and give its full name."""
+        """Make one run's own view, after those that it reads, and give the name to read it by."""
+        if (number, name) in self._made:
+            return self._made[number, name]
         full_name, snapshot = f"run_{number}.{name}", self._members[number - 1].snapshot
-        if full_name in self._made:
-            return full_name
         self._connection.sql(f"create schema if not exists run_{number}")
         link = Path(self._scratch.name, f"run_{number}")
         if name in SOURCES:
             # DuckDB reads patterns into a path and takes only UTF-8. Through a link, any name works.
             if not link.is_symlink():
                 link.symlink_to(snapshot.folder.path.absolute())
-            self._create(full_name, snapshot.source(name, link, self._connection), stored=self._copies)
+            kind, query = "table" if self._copies else "view", snapshot.source(name, link, self._connection)
+            self._connection.sql(f"create {kind} {full_name} as {query}")
         elif self._use_cache and name in cache.CACHED_VIEWS and (data := cache.lookup(snapshot, name)):
             (copy := link.with_suffix(f".{name}")).write_bytes(data)
             query = f"from read_parquet({literal(glob.escape(str(copy)))}, hive_partitioning = false)"
-            self._create(full_name, query, stored=True)
+            self._connection.sql(f"create table {full_name} as {query}")
         else:
-
-            def qualified(read: re.Match[str]) -> str:
-                known = read[2] in SOURCES or read[2] in definitions()
-                return f"{read[1]} {self._make(number, read[2])}" if known else read[0]
-
-            definition = definitions()[name]
-            query = Template(_READS.sub(qualified, definition.body)).substitute(snapshot.constants())
-            self._make_formulas(re.findall(r"\w+", query))
-            self._create(full_name, query, definition.parameters, self._copies and name in cache.CACHED_VIEWS)
-        self._made.add(full_name)
+            definition, known = definitions()[name], snapshot.constants() | {name: full_name}
+            views = {
+                view: self._make(number, view) for view in definition.get_identifiers() if view not in known
+            }
+            self._connection.sql(definition.substitute(known | views))
+            if self._copies and name in cache.CACHED_VIEWS:
+                self._connection.sql(f"create table {full_name}_computed as from {full_name}")
+                full_name += "_computed"
+        self._made[number, name] = full_name
         return full_name
-
-    def _make_formulas(self, words: list[str]) -> None:
-        for name, formula in definitions().items():
-            if formula.is_formula and name in words and name not in self._made:
-                self._connection.sql(f"create macro {name}{formula.parameters} as {formula.body}")
-                self._made.add(name)
-
-    def _create(self, name: str, query: str, parameters: str = "", stored: bool = False) -> None:
-        kind = "macro" if parameters else "table" if stored else "view"
-        self._connection.sql(f"create {kind} {name}{parameters} as {'table ' * bool(parameters)}{query}")
 
     def _explain(self, error: Exception) -> str:
         message = " ".join(str(error).partition("\n\nLINE ")[0].split())
-        if missing := re.search(r"Table with name (.*) does not exist", message):
+        if (missing := _MISSING.search(message)) and "Function" not in missing[0]:
             return f"there is no view {missing[1]}; the views are {', '.join(self.views)}"
         return message
+
+
+def _lists_views(statement: str) -> bool:
+    """Such a statement misses no view, and yet must see them all."""
+    text, tokens = statement.encode(), duckdb.tokenize(statement)
+    ends = [start for start, _ in tokens[1:]] + [len(text)]
+    words = [
+        text[start:end].decode().strip().strip('"').lower()
+        for (start, _), end in zip(tokens, ends, strict=False)
+    ]
+    return words in (["describe"], ["describe", ";"]) or any(
+        word in _LISTINGS or word.startswith(("duckdb_", "pg_")) for word in words
+    )

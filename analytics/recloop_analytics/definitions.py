@@ -1,34 +1,24 @@
-"""The views and macros of the `sql` folder."""
+"""The files under `sql`. Each but `formulas.sql` creates the one view or macro that it is named after.
+
+In them `$name` stands for another of the run's views, or for one of its settings or sizes. The `$log_` views
+are its Parquet files, in which items and sessions are numbers, a playlist is a list, and `number` is the
+file's round or iteration.
+"""
 
 import hashlib
-import re
-from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
-
-_STATEMENT = re.compile(r"create (view|macro) (\w+)(\(.*?\))? as( table)?\s(.*?);\n", re.DOTALL)
-
-
-@dataclass(frozen=True)
-class Definition:
-    name: str
-    parameters: str  # with their brackets; empty for a view
-    is_formula: bool  # a macro that gives one value and reads no table
-    body: str
+from pathlib import Path
+from string import Template
 
 
 @cache
-def definitions() -> dict[str, Definition]:
-    texts = sorted(file.read_text("utf-8") for file in (files(__package__) / "sql").iterdir())
-    statements = _STATEMENT.findall(re.sub(r"--.*", "", "".join(texts)))
-    return {
-        name: Definition(name, parameters, kind == "macro" and not table, body)
-        for kind, name, parameters, table, body in statements
-    }
+def definitions() -> dict[str, Template]:
+    files = sorted(Path(__file__).with_name("sql").rglob("*.sql"))
+    return {file.stem: Template(file.read_text("utf-8")) for file in files}
 
 
 def definitions_hash() -> str:
-    return hashlib.sha256(repr(definitions()).encode()).hexdigest()
+    return hashlib.sha256("".join(text.template for text in definitions().values()).encode()).hexdigest()
 
 
 def literal(value: object) -> str:

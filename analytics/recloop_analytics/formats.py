@@ -5,19 +5,20 @@ import json
 import math
 import re
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from itertools import islice
 from typing import Any, TextIO
 
 import pyarrow as pa
-from rich.cells import cell_len
+from tabulate import tabulate
 
 from recloop_schemas.text import printable
 
 TABLE_ROWS = 1000
 
 _FORMULA = re.compile(r"(?!-[\d.]+\Z)(?:[\t\r]|\s*[=+\-@])")
+# pandas escapes none of < > | [ and *, which print as other signs or are read as an option of the line break.
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {sign: f"{{{sign}}}" for sign in "[]*"}
@@ -29,19 +30,28 @@ _LATEX = str.maketrans(
 def write_table(result: pa.RecordBatchReader, out: TextIO) -> None:
     """Aligned columns of the first `TABLE_ROWS` rows. A terminal too narrow for them gets them in groups."""
     rows = list(islice(_rows(result), TABLE_ROWS + 1))
-    columns = [
-        _aligned(field, [row[n] for row in rows[:TABLE_ROWS]]) for n, field in enumerate(result.schema)
-    ]
-    room = shutil.get_terminal_size().columns if out.isatty() else math.inf
-    groups = [columns[:1]]
-    for column in columns[1:]:
-        if len(groups[-1]) > 1 and sum(len(c[1]) + 2 for c in (*groups[-1], column)) - 2 > room:
-            groups.append(columns[:1])
-        groups[-1].append(column)
-    texts = [
-        "".join("  ".join(line).rstrip() + "\n" for line in zip(*group, strict=True)) for group in groups
-    ]
-    out.write("\n".join(texts))
+
+    def laid_out(columns: list[int]) -> str:
+        fields = [result.schema[n] for n in columns]
+        return tabulate(
+            [[_short(row[n]) for n in columns] for row in rows[:TABLE_ROWS]],
+            [printable(field.name) for field in fields],
+            colalign=["right" if _is_number(field) else "left" for field in fields] if rows else None,
+            disable_numparse=True,
+            preserve_whitespace=True,
+        )
+
+    groups = [list(range(len(result.schema)))]
+    if out.isatty():
+        widths, groups = [len(laid_out([n]).splitlines()[1]) + 2 for n in groups[0]], [[0]]
+        for n in range(1, len(widths)):
+            if (
+                len(groups[-1]) > 1
+                and sum(widths[c] for c in (*groups[-1], n)) - 2 > shutil.get_terminal_size().columns
+            ):
+                groups.append([0])
+            groups[-1].append(n)
+    out.write("\n\n".join(map(laid_out, groups)) + "\n")
     if len(rows) > TABLE_ROWS:
         out.write(f"... the first {TABLE_ROWS:,} rows; --format csv or json gives all\n")
 
@@ -74,14 +84,14 @@ def write_json(result: pa.RecordBatchReader, out: TextIO) -> None:
 
 def write_latex(result: pa.RecordBatchReader, out: TextIO) -> None:
     """A `tabular` with the rules of the booktabs package."""
+    import pandas as pd
 
-    def line(cells: Sequence[Any]) -> str:
-        return " & ".join(_short(cell).translate(_LATEX) for cell in cells) + " \\\\\n"
+    def escaped(cells: Iterable[Any]) -> list[str]:
+        return [_short(cell).translate(_LATEX) for cell in cells]
 
+    frame = pd.DataFrame(map(escaped, _rows(result)), columns=escaped(result.schema.names))
     alignment = "".join("r" if _is_number(field) else "l" for field in result.schema)
-    out.write(f"\\begin{{tabular}}{{{alignment}}}\n\\toprule\n{line(result.schema.names)}\\midrule\n")
-    out.writelines(map(line, _rows(result)))
-    out.write("\\bottomrule\n\\end{tabular}\n")
+    out.write(frame.to_latex(index=False, escape=False, column_format=alignment))
 
 
 WRITERS: dict[str, Callable[[pa.RecordBatchReader, TextIO], None]] = {
@@ -113,15 +123,6 @@ def _short(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.2e}" if 0 < abs(value) < 0.0001 else f"{value:.4f}"
     return "" if value is None else printable(str(value))
-
-
-def _aligned(field: pa.Field, values: list[Any]) -> list[str]:
-    """The heading, a rule and the values, all of one width."""
-    cells = [printable(field.name), *map(_short, values)]
-    width = max(map(cell_len, cells))
-    gaps = [" " * (width - cell_len(cell)) for cell in cells]
-    cells = [gap + cell if _is_number(field) else cell + gap for gap, cell in zip(gaps, cells, strict=True)]
-    return [cells[0], "-" * width, *cells[1:]]
 
 
 def _finite(value: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from recloop_schemas.settings import MAX_ROUNDS
+from recloop_schemas.settings.run import MAX_ROUNDS
 
 MANIFEST = "study.json"
 

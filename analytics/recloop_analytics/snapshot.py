@@ -9,9 +9,9 @@ from typing import Self
 import duckdb
 
 from recloop_analytics.definitions import literal
-from recloop_schemas.blocks import Series
-from recloop_schemas.events import EVENT_TYPES
-from recloop_schemas.schedule import HISTORY, Step
+from recloop_schemas.events.blocks import Series
+from recloop_schemas.events.schedule import HISTORY, Step
+from recloop_schemas.events.types import EVENT_TYPES
 from recloop_streams.folder import STARTED, RunFolder, file_name
 
 SOURCES = {
@@ -39,8 +39,10 @@ class Snapshot:
     @classmethod
     def of(cls, folder: RunFolder, rounds: int | None = None) -> Self:
         """The steps closed by now, or those of them that a run of only `rounds` rounds would have."""
-        wanted = None if rounds is None else len(list(folder.schedule.steps(rounds)))
-        return cls(folder, tuple(folder.closed()[:wanted]))
+        steps = folder.closed()
+        if rounds is not None:
+            steps = [step for step, _ in zip(steps, folder.schedule.steps(rounds), strict=False)]
+        return cls(folder, tuple(steps))
 
     @property
     def rounds(self) -> int:
@@ -58,10 +60,10 @@ class Snapshot:
         return hashlib.sha256("".join(self.folder.checksums(s).content for s in logged).encode()).hexdigest()
 
     def constants(self) -> dict[str, str]:
-        """What stands for each `$name` in the SQL files."""
+        """What stands for each `$name` in the SQL files that is no view."""
         started, settings = self.folder.started, self.folder.started.settings
         return {
-            "iterations": literal(self.iterations),
+            "iteration_count": literal(self.iterations),
             "catalogue_size": f"{started.items}::bigint",
             "listener_count": f"{started.listeners}::bigint",
             "playlist_length": literal(settings.playlist.length),

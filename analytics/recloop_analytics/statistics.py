@@ -1,9 +1,11 @@
 """Intervals over seeds, and paired tests."""
 
-import math
 import statistics
+import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 ALPHA = 0.05
 MIN_SEEDS = 3
@@ -18,20 +20,32 @@ class Estimate(NamedTuple):
     p: float | None = None
 
 
-def estimate(values: Sequence[float]) -> Estimate:
-    mean = float(statistics.mean(values))
-    if len(values) < 2:
-        return Estimate(mean)
-    from scipy.special import stdtr, stdtrit
+def estimates(samples: Sequence[Sequence[float]]) -> list[Estimate]:
+    """Of each sample. Those of one size share one call of scipy's test, since the cost is in the call."""
+    found = [Estimate(float(statistics.mean(values))) for values in samples]
+    varying: dict[int, list[int]] = {}
+    for number, (values, (mean, *_)) in enumerate(zip(samples, found, strict=True)):
+        if len(set(values)) > 1:
+            varying.setdefault(len(values), []).append(number)
+        elif len(values) > 1:
+            found[number] = Estimate(mean, mean, mean, float(mean == 0))
+    for numbers in varying.values():
+        from scipy.stats import ttest_1samp
 
-    freedom, error = len(values) - 1, statistics.stdev(values) / math.sqrt(len(values))
-    margin = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
-    p = 2 * float(stdtr(freedom, -abs(mean) / error)) if error else float(mean == 0)
-    return Estimate(mean, mean - margin, mean + margin, p)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Precision loss")  # Values that differ only in their last bits.
+            test = ttest_1samp(np.array([samples[number] for number in numbers], float), 0, axis=1)
+        for number, *rest in zip(numbers, *test.confidence_interval(1 - ALPHA), test.pvalue, strict=True):
+            found[number] = Estimate(found[number].mean, *map(float, rest))
+    return found
+
+
+def estimate(values: Sequence[float]) -> Estimate:
+    return estimates([values])[0]
 
 
 def holm(ps: Sequence[float]) -> list[float]:
-    """Each p, corrected for being one of this many."""
+    """Each p, corrected for being one of this many. scipy has no Holm's method."""
     corrected, highest = [0.0] * len(ps), 0.0
     for place, index in enumerate(sorted(range(len(ps)), key=ps.__getitem__)):
         corrected[index] = highest = max(highest, min(1.0, (len(ps) - place) * ps[index]))

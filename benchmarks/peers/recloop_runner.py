@@ -3,12 +3,14 @@
 import pyarrow as pa
 
 from benchmarks.peers.race import CUTOFF, Race
-from recloop_recommenders import neural
+from recloop_recommenders.algorithms import neural
+from recloop_recommenders.context import Past
 from recloop_recommenders.evaluation import next_item_accuracy
+from recloop_recommenders.pipeline import Pipeline
 from recloop_recommenders.protocol import TrainingLog
-from recloop_schemas.arrays import Ragged
-from recloop_schemas.dataset import Catalogue
-from recloop_schemas.settings import Settings
+from recloop_schemas.data.arrays import Ragged
+from recloop_schemas.data.dataset import Catalogue
+from recloop_schemas.settings.run import Settings
 
 
 def main() -> None:
@@ -21,7 +23,8 @@ def main() -> None:
         Catalogue(pa.table({"item_id": range(race.split.items)})), [Ragged.of(race.split.train)]
     )
     validation = Ragged.of(race.split.validation)
-    race.run(lambda: model.fit(log), lambda: next_item_accuracy(model, validation, 0, CUTOFF)[0])
+    past = Past(log.catalogue, log.sessions)
+    race.run(lambda: model.fit(log), lambda: next_item_accuracy(Pipeline(model), past, validation, CUTOFF)[0])
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from typing import Final
 from recloop_ingest.layouts import ITEM_TABLE_NAMES, NOT_USERS, USUAL_NAMES, Layout, key, layout_of
 from recloop_ingest.table import NotALogError, Table
 from recloop_schemas.errors import InputError
-from recloop_schemas.reading import DataSettings
+from recloop_schemas.settings.data import DataSettings
 
 ITEM_ROLES: Final = ("item", "artist", "artist_name", "title")
 ROLES: Final = ("session", "user", "time", *ITEM_ROLES)

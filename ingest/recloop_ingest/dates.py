@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recloop_schemas.arrays import Flags, Floats
+from recloop_schemas.data.arrays import Flags, Floats
 
 ORDERS: Final = ("dmy", "mdy", "ymd")
 DAY: Final = 86_400

@@ -16,7 +16,7 @@ import pyarrow.csv
 from recloop_ingest.header import SAMPLE_ROWS, find_start
 from recloop_ingest.table import Batch, Row, Table, batches
 from recloop_ingest.text import decoded
-from recloop_schemas.reading import DataSettings
+from recloop_schemas.settings.data import DataSettings
 from recloop_schemas.text import counted
 
 DELIMITERS: Final = "\t,;|"

@@ -5,9 +5,9 @@ from typing import NoReturn
 
 import numpy as np
 
-from recloop_schemas.arrays import Flags
+from recloop_schemas.data.arrays import Flags
+from recloop_schemas.data.ingest_report import Drop
 from recloop_schemas.errors import InputError
-from recloop_schemas.reading import Drop
 
 
 class Drops:

@@ -14,7 +14,7 @@ from recloop_ingest.table import EmptyError, NotALogError, Table
 from recloop_ingest.text import utf8_chunks, whole_lines
 from recloop_ingest.typed import parquet_table, workbook_tables
 from recloop_schemas.errors import InputError
-from recloop_schemas.reading import DataSettings
+from recloop_schemas.settings.data import DataSettings
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Final
 
 from recloop_ingest.columns import NONE, given
 from recloop_ingest.layouts import HEADERLESS, ITEM_TABLE_NAMES, LAYOUTS, TABLE, USUAL_NAMES, Layout, key
-from recloop_schemas.reading import DataSettings
+from recloop_schemas.settings.data import DataSettings
 
 SAMPLE_ROWS: Final = 100
 

@@ -12,10 +12,10 @@ from recloop_ingest.drops import Drops
 from recloop_ingest.labels import clean, joined, ranked
 from recloop_ingest.layouts import key, untyped
 from recloop_ingest.table import Table
-from recloop_schemas.arrays import EMPTY, Int32s, offsets_of
-from recloop_schemas.dataset import CATALOGUE_LAYOUT
+from recloop_schemas.data.arrays import EMPTY, Int32s, offsets_of
+from recloop_schemas.data.dataset import CATALOGUE_LAYOUT
 from recloop_schemas.errors import InputError
-from recloop_schemas.reading import DataSettings
+from recloop_schemas.settings.data import DataSettings
 
 _COLUMNS: Final = {"artist": "artist_id", "title": "title", "artist_name": "artist_name"}
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recloop_ingest.limits import check_count
-from recloop_schemas.arrays import EMPTY, Int32s
+from recloop_schemas.data.arrays import EMPTY, Int32s
 
 LEAST_ROWS = 1_000_000  # to number at a time
 _JOINT: Final = b"\xff"  # never part of UTF-8

@@ -11,12 +11,13 @@ from recloop_ingest.columns import NONE, flag, given
 from recloop_ingest.drops import Drops
 from recloop_ingest.items import describe
 from recloop_ingest.plays import PlayReader
-from recloop_ingest.sessions import Sessions, cut, filtered, hold_out_latest
+from recloop_ingest.sessions import SessionTable, cut, filtered, hold_out_latest
 from recloop_ingest.sources import Parts, Source, gather, logs, opened
-from recloop_schemas.arrays import Ragged, offsets_of
-from recloop_schemas.dataset import Catalogue, Dataset, RealSessions
+from recloop_schemas.data.arrays import Ragged, offsets_of
+from recloop_schemas.data.dataset import Catalogue, Dataset, RealSessions
+from recloop_schemas.data.ingest_report import IngestReport, Lengths, Size
 from recloop_schemas.errors import InputError
-from recloop_schemas.reading import DataSettings, Lengths, Reading, Size
+from recloop_schemas.settings.data import DataSettings
 
 __all__ = ["Source", "load"]
 
@@ -32,7 +33,7 @@ def load(
     settings: DataSettings | None = None,
     *,
     items: Source | None = None,
-) -> tuple[Dataset, Reading]:
+) -> tuple[Dataset, IngestReport]:
     """Read a log, cut it into sessions, and hold out those of `test`, or else the latest.
 
     `items` is an item table, in place of `settings.items`. Whatever cannot be used raises `InputError`.
@@ -66,7 +67,7 @@ def load(
     if not parts.held_out:
         sessions = hold_out_latest(sessions, dated, settings)
     dataset = _dataset(sessions, catalogue, drops)
-    return dataset, Reading(
+    return dataset, IngestReport(
         source=[table.name for table in tables],
         synthetic=reader.synthetic,
         layout=reader.columns.layout.name,
@@ -99,7 +100,7 @@ def _read(parts: Parts, settings: DataSettings, drops: Drops) -> tuple[PlayReade
     return reader, tables, ends[1]
 
 
-def _dataset(sessions: Sessions, catalogue: pa.Table, drops: Drops) -> Dataset:
+def _dataset(sessions: SessionTable, catalogue: pa.Table, drops: Drops) -> Dataset:
     """The catalogue is what was played in training, and held-out sessions keep to it."""
     train, test = sessions.keep_sessions(~sessions.held_out), sessions.keep_sessions(sessions.held_out)
     known = np.bincount(train.items, minlength=len(catalogue)) > 0
@@ -115,7 +116,7 @@ def _dataset(sessions: Sessions, catalogue: pa.Table, drops: Drops) -> Dataset:
     test = test.keep_sessions(test.lengths > 1).in_order()
     numbers = (np.cumsum(known) - 1).astype(np.int32)
 
-    def real(part: Sessions) -> RealSessions:
+    def real(part: SessionTable) -> RealSessions:
         return RealSessions(
             part.ids, Ragged(offsets_of(part.lengths), numbers[part.items]), np.array(part.times)
         )
@@ -123,7 +124,7 @@ def _dataset(sessions: Sessions, catalogue: pa.Table, drops: Drops) -> Dataset:
     return Dataset(Catalogue(catalogue.filter(known).combine_chunks()), real(train), real(test))
 
 
-def _statistics(sessions: Sessions, catalogue: pa.Table) -> dict[str, Any]:
+def _statistics(sessions: SessionTable, catalogue: pa.Table) -> dict[str, Any]:
     counts = np.bincount(sessions.items, minlength=len(catalogue))
     plays, lengths = np.sort(counts[counts > 0]), sessions.lengths
     items = len(plays)

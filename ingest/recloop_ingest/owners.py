@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recloop_ingest.labels import joined, ranked
-from recloop_schemas.arrays import EMPTY, Int32s
+from recloop_schemas.data.arrays import EMPTY, Int32s
 
 OWNER_ROLES: Final = ("session", "user")
 Kind: TypeAlias = Literal["session", "session and user", "user", "person"]

@@ -15,13 +15,13 @@ from recloop_ingest.limits import MAX_ITEMS, MAX_PLAYS, MAX_SESSIONS, check_coun
 from recloop_ingest.owners import OWNER_ROLES, Owners, identify_owners
 from recloop_ingest.table import Table
 from recloop_ingest.times import Clock
-from recloop_schemas.arrays import EMPTY, Flags, Floats, Int32s
+from recloop_schemas.data.arrays import EMPTY, Flags, Floats, Int32s
 from recloop_schemas.errors import InputError
-from recloop_schemas.reading import DataSettings
+from recloop_schemas.settings.data import DataSettings
 
 
 @dataclass(frozen=True)
-class Plays:
+class PlayTable:
     """The usable rows, in the order of the files."""
 
     owner: Int32s  # a row of `owners.ids`
@@ -66,7 +66,7 @@ class PlayReader:
                 self._drops.bad_rows(len(faults), table.place(place), fault)
         return (self.rows - before, opening) if opening else object()
 
-    def finish(self, first_held_out: int) -> Plays:
+    def finish(self, first_held_out: int) -> PlayTable:
         """Rows from `first_held_out` on came from files of held-out sessions."""
         layout = self.columns.layout
         self._owners.flush()
@@ -94,7 +94,7 @@ class PlayReader:
             drop("rows that repeat a play", _repeats(owner, item, time))
         held_out = np.arange(self.rows) >= first_held_out
         keep = slice(None) if usable.all() else usable
-        return Plays(owner[keep], item[keep], time[keep], held_out[keep], owners, catalogue, times.dated)
+        return PlayTable(owner[keep], item[keep], time[keep], held_out[keep], owners, catalogue, times.dated)
 
     def _add_batch(
         self, cells: dict[str, pa.Array], places: Sequence[int], place: Callable[[int], str]

@@ -11,7 +11,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from recloop_schemas.errors import InputError
-from recloop_schemas.files import whole_file
+from recloop_schemas.files import atomic_write
 
 _DELIMITERS = {"": "\t", ".tsv": "\t", ".txt": "\t", ".item": "\t", ".csv": ","}
 
@@ -28,7 +28,7 @@ def check_new(paths: Sequence[Path]) -> None:
 def save(frame: pd.DataFrame, path: Path) -> None:
     """The file appears whole or not at all. No cell may hold a delimiter or a quote."""
     table = pa.Table.from_pandas(frame, preserve_index=False)
-    with whole_file(path) as file:
+    with atomic_write(path) as file:
         if path.suffix == ".parquet":
             pyarrow.parquet.write_table(table, file)
             return

@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 from recloop_ingest.dates import DAY
 from recloop_ingest.drops import Drops
 from recloop_ingest.limits import MAX_SESSIONS, check_count
-from recloop_ingest.plays import Plays
-from recloop_schemas.arrays import Flags, Floats, Int32s, Int64s, offsets_of
+from recloop_ingest.plays import PlayTable
+from recloop_schemas.data.arrays import Flags, Floats, Int32s, Int64s, offsets_of
 from recloop_schemas.errors import InputError
-from recloop_schemas.reading import (
+from recloop_schemas.settings.data import (
     DEFAULT_GAP_MINUTES,
     DEFAULT_TEST_SESSIONS,
     DEFAULT_TEST_SHARE,
@@ -29,7 +29,7 @@ _OWNERS: Final = {
 
 
 @dataclass(frozen=True)
-class Sessions:
+class SessionTable:
     """None is empty. `items` and `times` have a value for each play, the others for each session."""
 
     ids: pa.Array
@@ -69,7 +69,7 @@ class Sessions:
         )
 
 
-def cut(plays: Plays, settings: DataSettings) -> tuple[Sessions, str]:
+def cut(plays: PlayTable, settings: DataSettings) -> tuple[SessionTable, str]:
     """The sessions, and a few words on how they were made."""
     gap, length = _gap_minutes(plays, settings), settings.fixed_length
     order = np.lexsort(
@@ -88,17 +88,21 @@ def cut(plays: Plays, settings: DataSettings) -> tuple[Sessions, str]:
     if gap or length:
         numbers = pa.array(_counted(np.diff(owners[starts], prepend=-1) != 0) + 1).cast(pa.string())
         ids = numbers if plays.owners.kind == "person" else pc.binary_join_element_wise(ids, numbers, "#")
-    sessions = Sessions(ids, np.diff(starts, append=len(order)), held_out[starts], plays.item[order], times)
+    sessions = SessionTable(
+        ids, np.diff(starts, append=len(order)), held_out[starts], plays.item[order], times
+    )
     cuts = [f"at pauses of {gap:g} minutes"] if gap else []
     cuts += [f"every {length:,} plays"] if length else []
     return sessions, _OWNERS[plays.owners.kind] + (f", cut {' and '.join(cuts)}" if cuts else "")
 
 
-def filtered(sessions: Sessions, item_ids: pa.ChunkedArray, settings: DataSettings, drops: Drops) -> Sessions:
+def filtered(
+    sessions: SessionTable, item_ids: pa.ChunkedArray, settings: DataSettings, drops: Drops
+) -> SessionTable:
     """Once each, in session-rec's order: sessions of one play, rare items, then the lengths asked for."""
     least, most = settings.min_session_length, settings.max_session_length
 
-    def without(sessions: Sessions, unwanted: Flags, reason: str) -> Sessions:
+    def without(sessions: SessionTable, unwanted: Flags, reason: str) -> SessionTable:
         if unwanted.any():
             drops.add(reason, int(sessions.lengths[unwanted].sum()), sessions.name(int(unwanted.argmax())))
             return sessions.keep_sessions(~unwanted)
@@ -120,7 +124,7 @@ def filtered(sessions: Sessions, item_ids: pa.ChunkedArray, settings: DataSettin
     )
 
 
-def hold_out_latest(sessions: Sessions, dated: bool, settings: DataSettings) -> Sessions:
+def hold_out_latest(sessions: SessionTable, dated: bool, settings: DataSettings) -> SessionTable:
     """`sessions` are in order."""
     total = len(sessions.lengths)
     if settings.test_days:
@@ -136,7 +140,7 @@ def hold_out_latest(sessions: Sessions, dated: bool, settings: DataSettings) -> 
     return replace(sessions, held_out=np.arange(total) >= total - count)
 
 
-def _gap_minutes(plays: Plays, settings: DataSettings) -> float | None:
+def _gap_minutes(plays: PlayTable, settings: DataSettings) -> float | None:
     gap = settings.gap_minutes
     if gap is None and not settings.fixed_length and not plays.owners.are_sessions:
         gap = DEFAULT_GAP_MINUTES

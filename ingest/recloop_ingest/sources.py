@@ -16,7 +16,7 @@ from recloop_ingest.formats import tables_in
 from recloop_ingest.table import EmptyError, NotALogError, Table
 from recloop_ingest.typed import frame_table
 from recloop_schemas.errors import InputError
-from recloop_schemas.reading import DataSettings
+from recloop_schemas.settings.data import DataSettings
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from recloop_ingest.limits import MAX_ITEMS, MAX_SESSIONS
-from recloop_schemas.arrays import Floats, Int64s, offsets_of
+from recloop_schemas.data.arrays import Floats, Int64s, offsets_of
 from recloop_schemas.errors import InputError
 
 

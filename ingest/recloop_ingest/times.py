@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recloop_ingest.dates import DAY, ORDERS, iso_times, matches, numbers, written_times
-from recloop_schemas.arrays import Flags, Floats
+from recloop_schemas.data.arrays import Flags, Floats
 from recloop_schemas.errors import InputError
-from recloop_schemas.reading import DataSettings
+from recloop_schemas.settings.data import DataSettings
 
 # A number is a date if some unit puts it between 1973 and 2200. No two units can.
 EARLIEST: Final = 1e8

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from recloop_ingest.header import SAMPLE_ROWS, find_start
 from recloop_ingest.table import BATCH_ROWS, Batch, Table, as_text, batches
 from recloop_schemas.errors import InputError
-from recloop_schemas.reading import DataSettings
+from recloop_schemas.settings.data import DataSettings
 
 if TYPE_CHECKING:
     import pandas as pd

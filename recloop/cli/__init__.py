@@ -2,20 +2,22 @@
 
 import signal
 import sys
-from collections.abc import Callable
+from pkgutil import resolve_name
 from types import FrameType
+from typing import Annotated
 
 import typer
 
-from recloop.cli import analysis, data, kafka, runs, serve, study, tune
-from recloop.cli.shared import tell
+from recloop import __version__
+from recloop.cli.output import tell
 from recloop_schemas.errors import RecloopError
 
-COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Simulate": (runs.demo, runs.run, runs.resume, kafka.service, study.study),
-    "Look at results": (analysis.sql, analysis.report, runs.status, runs.replay, kafka.tail),
-    "Data and models": (data.inspect, data.generate, runs.evaluate, tune.tune, serve.serve),
+COMMANDS = {
+    "Simulate": ("demo", "run", "resume", "service", "study"),
+    "Look at results": ("sql", "report", "status", "replay", "tail"),
+    "Data and models": ("inspect", "generate", "evaluate", "tune", "serve"),
 }
+"""By their panel in the help. Each is the function of its name, in the module of its name."""
 
 app = typer.Typer(
     help="What a recommender does to a catalogue when it is retrained on the listening it caused.",
@@ -26,7 +28,22 @@ app = typer.Typer(
 )
 for panel, commands in COMMANDS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(rich_help_panel=panel)(resolve_name(f"recloop.cli.{command}:{command}"))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"recloop {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Those that come before a command."""
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from recloop_schemas.reading import DataSettings
+from recloop_schemas.settings.data import DataSettings
 
 _METAVARS = {
     "items": "FILE",

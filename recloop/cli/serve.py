@@ -1,10 +1,10 @@
-"""The command `serve`."""
+"""`recloop serve`."""
 
 from typing import Annotated
 
 import typer
 
-from recloop.cli.shared import Run
+from recloop.cli.options import Plugins, Run
 
 
 def serve(
@@ -13,8 +13,12 @@ def serve(
         str, typer.Option(metavar="ADDRESS", help="Any but loopback needs RECLOOP_TOKEN.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(metavar="N", help="0 takes a free one.")] = 8000,
+    plugins: Plugins = None,
+    model_only: Annotated[
+        bool, typer.Option("--model-only", help="Leave out the run's reranker, seed exclusion and padding.")
+    ] = False,
 ) -> None:
-    """Answer playlist requests over HTTP from a run's latest model."""
-    from recloop.serving import serve
+    """Answer playlist requests over HTTP as a run would after its latest night."""
+    from recloop.api.serve import serve
 
-    serve(run, host=host, port=port)
+    serve(run, host=host, port=port, plugins=plugins or (), model_only=model_only)

@@ -1,4 +1,4 @@
-"""The command `study`."""
+"""`recloop study`."""
 
 import sys
 from pathlib import Path
@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from recloop.cli.data_flags import with_data_flags
-from recloop.cli.kafka import Broker
-from recloop.cli.shared import Quiet, Set, Test, tell
+from recloop.cli.options import Broker, Quiet, Set, Test
+from recloop.cli.output import tell
 
 
 @with_data_flags
@@ -31,6 +31,9 @@ def study(
         typer.Option(metavar="N", min=1, help="Runs at once. By default as many as cores and memory allow."),
     ] = None,
     broker: Broker = None,
+    redo: Annotated[
+        bool, typer.Option("--redo", help="Simulate again the runs made with another version of a plug-in.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check and estimate.")] = False,
     quiet: Quiet = False,
     *,
@@ -38,18 +41,27 @@ def study(
 ) -> None:
     """Run many simulations, compare them and write the report."""
     from recloop.configure import assignments, given
-    from recloop.studies.conducting import conduct
     from recloop.studies.file import StudyFile
+    from recloop.studies.study import conduct
     from recloop_analytics.collection import Collection
     from recloop_analytics.formats import write_table
-    from recloop_schemas.options import merge
+    from recloop_schemas.settings.nesting import merge
 
     flags = merge(given(rounds=rounds, data=data_flags or None), assignments(overrides))
     study_file = StudyFile(file, flags, seeds)
     only = [name.strip() for names in arms or () for name in names.split(",")]
     try:
         outcome = conduct(
-            study_file, out, data, test, arms=only, jobs=jobs, broker=broker, quiet=quiet, dry_run=dry_run
+            study_file,
+            out,
+            data,
+            test,
+            arms=only,
+            jobs=jobs,
+            broker=broker,
+            redo=redo,
+            quiet=quiet,
+            dry_run=dry_run,
         )
     except KeyboardInterrupt as interrupt:
         interrupt.add_note("Nothing is lost. The same command carries the study on.")

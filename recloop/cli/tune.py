@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from recloop.cli.data_flags import with_data_flags
-from recloop.cli.shared import Algorithm, Config, Data, Json, Quiet, Seed, Set, Test, show, tell
+from recloop.cli.options import Algorithm, Config, Data, Json, Quiet, Rerank, Seed, Set, Test
+from recloop.cli.output import show, tell
 from recloop_schemas.errors import InputError
 
 Search = Annotated[
@@ -23,6 +24,7 @@ def tune(
     data: Data,
     out: Annotated[Path, typer.Option(metavar="FILE.toml", help="A new settings file, for --config.")],
     algorithm: Algorithm = None,
+    rerank: Rerank = None,
     trials: Annotated[int, typer.Option(metavar="N", help="Settings to try.")] = 20,
     minutes: Annotated[float | None, typer.Option(metavar="N", help="Start no trial after this.")] = None,
     metric: Annotated[str, typer.Option(metavar="hr@20|mrr@20", help="What to maximise.")] = "hr@20",
@@ -37,11 +39,11 @@ def tune(
     data_flags: dict[str, Any],
 ) -> None:
     """Search an algorithm's settings on a validation split of the training sessions."""
-    from recloop import tuning
+    from recloop.api.tune import tune
     from recloop.configure import assignments, given
-    from recloop_schemas.options import merge
+    from recloop_schemas.settings.nesting import merge
 
-    rows = tuning.tune(
+    rows = tune(
         data,
         test,
         out=out,
@@ -50,7 +52,9 @@ def tune(
         minutes=minutes,
         metric=metric,
         config=config,
-        settings=merge(given(algorithm=algorithm, seed=seed), {"data": data_flags}, assignments(overrides)),
+        settings=merge(
+            given(algorithm=algorithm, rerank=rerank, seed=seed, data=data_flags), assignments(overrides)
+        ),
         quiet=quiet,
     )
     show(

@@ -1,5 +1,1 @@
-"""Many runs and their comparison."""
-
-from recloop.studies.conducting import study
-
-__all__ = ["study"]
+"""Many runs and their comparison. Start reading at `study`."""

@@ -10,17 +10,17 @@ import loky
 import psutil
 
 from recloop.configure import Plan
+from recloop.sources import Input
 from recloop.studies.design import PlannedRun
 from recloop.studies.first_model import first_model
-from recloop.studies.inputs import Input
-from recloop_recommenders.plugins import outside_names
-from recloop_schemas.dataset import Dataset
-from recloop_schemas.neural_settings import NeuralSettings
-from recloop_schemas.reading import DataSettings
+from recloop_recommenders.plugins.loading import outside_names
+from recloop_schemas.data.dataset import Dataset
+from recloop_schemas.settings.data import DataSettings
+from recloop_schemas.settings.neural import NeuralSettings
 from recloop_schemas.text import spoken
 
 if TYPE_CHECKING:
-    from recloop_recommenders.neural import Estimate
+    from recloop_recommenders.algorithms.neural import DurationEstimate
 
 # Fitted to SKNN on #nowplaying and on synthetic logs, on one core of an AMD EPYC.
 SECONDS_PER_RUN, SECONDS_PER_SLOT, SECONDS_TO_START = 0.7, 0.2e-6, 5
@@ -57,7 +57,7 @@ def budget(
     jobs: int | None,
 ) -> Budget:
     """For the runs, of each of which a share is `left` to do."""
-    trials: dict[str, Estimate] = {}
+    trials: dict[str, DurationEstimate] = {}
     by_arm = {
         arm: _cost(plan, inputs[plan.data].dataset, trials)
         for arm, plan in {r.arm: r.plan for r in runs}.items()
@@ -79,7 +79,7 @@ def budget(
     )
 
 
-def _cost(plan: Plan, dataset: Dataset, trials: "dict[str, Estimate]") -> Cost:
+def _cost(plan: Plan, dataset: Dataset, trials: "dict[str, DurationEstimate]") -> Cost:
     """`trials` remembers the estimates for neural models, since each takes a few seconds."""
     settings, items, real = plan.settings, len(dataset.catalogue), len(dataset.train.plays.values)
     sessions = len(dataset.train) * settings.listening.share * plan.rounds
@@ -92,7 +92,7 @@ def _cost(plan: Plan, dataset: Dataset, trials: "dict[str, Estimate]") -> Cost:
     disk = numbers * max(1, math.log2(items) / 8) + 40_000 * (plan.rounds + 1)
     memory = BYTES_PER_PROCESS + BYTES_PER_PLAY * (real + listens) + BYTES_PER_ITEM * items
     if isinstance(settings.algorithm, NeuralSettings):
-        from recloop_recommenders.neural import estimate
+        from recloop_recommenders.algorithms.neural import estimate
 
         trial = repr((first_model(settings), settings.retraining, sessions, listens, plan.data))
         if trial not in trials:

@@ -14,7 +14,7 @@ from recloop.configure import Plan, configure, given
 from recloop.studies.file import MAX_RUNS, StudyFile, as_table
 from recloop_analytics.manifest import ListedRun, Manifest
 from recloop_schemas.errors import InputError
-from recloop_schemas.options import flatten, merge
+from recloop_schemas.settings.nesting import flatten, merge
 
 LONGEST_FOLDER = 100
 

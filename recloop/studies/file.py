@@ -9,7 +9,8 @@ from pydantic import Field, field_validator
 from recloop.configure import given, read_toml
 from recloop_analytics.measures import HEADLINE, MEASURES
 from recloop_schemas.errors import InputError
-from recloop_schemas.options import ONE_OR_MORE, Options, flatten, merge, parse
+from recloop_schemas.settings.nesting import flatten, merge
+from recloop_schemas.settings.options import ONE_OR_MORE, Options, parse
 
 MAX_RUNS = 10_000
 
@@ -92,7 +93,7 @@ class StudyFile:
         if "baseline" in overrides:
             values.pop("baseline", None)
         changed = {key: overrides[key] for key in own & set(overrides)}
-        self.heading = parse(Heading, merge(values, changed, given(seeds=seeds)))
+        self.heading = parse(Heading, merge(values, given(seeds=seeds), changed))
 
 
 def as_table(value: Any, name: str) -> dict[str, Any]:

@@ -3,8 +3,8 @@
 import hashlib
 from pathlib import Path
 
-from recloop_schemas.neural_settings import NeuralSettings
-from recloop_schemas.settings import Settings
+from recloop_schemas.settings.neural import NeuralSettings
+from recloop_schemas.settings.run import Settings
 from recloop_streams.checkpoints import FolderCheckpoints, Weights
 from recloop_streams.folder import RunFolder
 

@@ -10,20 +10,18 @@ from pathlib import Path
 
 import loky
 
-from recloop import launch
-from recloop.broker import OnKafka
+from recloop import lifecycle
 from recloop.progress import RunProgress
 from recloop.studies.first_model import SharedCheckpoints, first_model
 from recloop_analytics.metrics import cache_metrics
-from recloop_recommenders.registry import build_recommender
+from recloop_recommenders.plugins.loading import outside_names, require_unchanged
 from recloop_schemas.errors import RecloopError
-from recloop_services.nights import Nights
-from recloop_services.state import RunState
+from recloop_services.runners.protocol import Runner
 from recloop_streams.folder import RunFolder
 from recloop_streams.writer import FolderWriter
 
 
-class Worker:
+class StudyWorker:
     def __init__(self, threads: int) -> None:
         # loky renews a process that has grown, and warns of it although nothing is lost.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
@@ -32,9 +30,9 @@ class Worker:
             1, initializer=_attach, initargs=(os.getpid(),), env=environment
         )
 
-    def submit(self, run: Path, study: Path, kafka: OnKafka | None) -> Future[str | None]:
+    def submit(self, run: Path, rounds: int, study: Path, runner: Runner) -> Future[str | None]:
         """`finish` in the process. The future raises if the process dies, which ends this worker."""
-        future: Future[str | None] = self._process.submit(finish, run, study, kafka)
+        future: Future[str | None] = self._process.submit(finish, run, rounds, study, runner)
         return future
 
     def close(self) -> None:
@@ -53,18 +51,15 @@ def _attach(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def finish(run: Path, study: Path, kafka: OnKafka | None) -> str | None:
+def finish(run: Path, rounds: int, study: Path, runner: Runner) -> str | None:
     """Take a run of the study to its goal. Gives why it failed, or None."""
     try:
-        with FolderWriter(run) as writer:
-            folder = RunFolder(run)
-            checkpoints, settings = SharedCheckpoints(folder, study), folder.started.settings
-            if kafka and first_model(settings) and not folder.closed():
-                # The services cannot reach the study's models, but are sent those in the run's folder.
-                Nights(
-                    build_recommender(settings), RunState(folder.started, folder.dataset), checkpoints
-                ).reach(0)
-            launch.finish(writer, RunProgress(quiet=True), checkpoints, kafka)
+        folder, quiet = RunFolder(run), RunProgress(quiet=True)
+        settings = folder.started.settings
+        require_unchanged(folder.started)
+        checkpoints = SharedCheckpoints(folder, study) if first_model(settings) else None
+        lifecycle.resume(run, rounds, outside_names(settings), runner, quiet, checkpoints=checkpoints)
+        with FolderWriter(run):
             cache_metrics(folder, "listen_metrics")
     except Exception as error:
         return str(error) if isinstance(error, RecloopError) else f"{type(error).__name__}: {error}"

@@ -1,5 +1,1 @@
-"""Search an algorithm's settings on a validation split of the training sessions."""
-
-from recloop.tuning.search import tune
-
-__all__ = ["tune"]
+"""Measuring a pipeline's next-item accuracy with no simulation, and searching its settings."""

@@ -39,9 +39,9 @@ def search_space(name: str, fixed: Mapping[str, Any], search: Mapping[str, Value
     usual = {f"algorithm.{key}": values for key, values in BUILT_IN.get(name, {}).items()}
     space = {key: values for key, values in usual.items() if key not in fixed} | dict(search)
     for key in space:
-        if not key.startswith("algorithm.") or key == "algorithm.name":
+        if not key.startswith(("algorithm.", "rerank.")) or key in ("algorithm.name", "rerank.name"):
             raise InputError(
-                f"cannot search '{key}': name one of the algorithm's settings, as in algorithm.k"
+                f"cannot search '{key}': name a setting of the algorithm or the reranker, as in algorithm.k"
             )
     if not space:
         raise InputError(f"{name} has no settings left to search: name some with --search KEY=LOW:HIGH")

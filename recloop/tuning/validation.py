@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recloop_recommenders.protocol import TrainingLog
-from recloop_schemas.arrays import EMPTY, Ragged, offsets_of
-from recloop_schemas.dataset import Catalogue
+from recloop_schemas.data.arrays import EMPTY, Ragged, offsets_of
+from recloop_schemas.data.dataset import Catalogue
 from recloop_schemas.errors import InputError
 
 SHARE, MOST_SESSIONS = 0.1, 5000
 
 
 class Split(NamedTuple):
-    log: TrainingLog
+    catalogue: Catalogue
+    train: Ragged
     validation: Ragged
 
 
@@ -31,4 +31,4 @@ def split_validation(catalogue: Catalogue, sessions: Ragged) -> Split:
             f"{len(sessions):,} training sessions are too few to tune on: none of the latest tenth has "
             "two plays of items that the others know"
         )
-    return Split(TrainingLog(Catalogue(catalogue.table.take(known)), [renumbered.span(0, cut)]), validation)
+    return Split(Catalogue(catalogue.table.take(known)), renumbered.span(0, cut), validation)

@@ -1,1 +1,1 @@
-"""Algorithms, rerankers and choice models: arrays in, arrays out, no events."""
+"""From queries to playlists: arrays in, arrays out, no events. Start reading at `pipeline`."""

@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
-from recloop_schemas.arrays import Int64s
+from recloop_schemas.data.arrays import Int64s
 
 F = TypeVar("F", bound=Callable[..., Any])
 

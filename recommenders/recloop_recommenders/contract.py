@@ -8,19 +8,31 @@ Subclass one in a pytest file and say how to make your object:
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from recloop_recommenders.boundary import CheckedChoice, CheckedRecommender, CheckedReranker
+from recloop_recommenders.context import Context, Past, RerankContext
 from recloop_recommenders.draws import Purpose, listener_keys, tie_seeds
-from recloop_recommenders.protocol import Queries, TrainingLog
-from recloop_recommenders.rerankers import RerankContext
-from recloop_schemas.arrays import EMPTY, Int32s, Ragged, UInt64s
-from recloop_schemas.dataset import CATALOGUE_LAYOUT, Catalogue
+from recloop_recommenders.plugins.adapters import (
+    CheckedChoice,
+    CheckedRecommender,
+    CheckedReranker,
+    checked_recommender,
+    checked_reranker,
+)
+from recloop_recommenders.protocol import Checkpointed, Learner, Queries, TrainingLog
+from recloop_schemas.data.arrays import EMPTY, Flags, Int32s, Ragged, UInt64s
+from recloop_schemas.data.dataset import CATALOGUE_LAYOUT, Catalogue
 
-ITEMS = 60
+ITEMS, ROWS = 60, 40
+TURNS = 12
+"""How often an object is asked, to see whether it keeps state."""
+KEEPS_STATE = (
+    "it answers differently after other requests, so a resumed run would differ from an unbroken one"
+)
 
 
 def catalogue_of(items: int, per_artist: int = 4) -> Catalogue:
@@ -62,14 +74,13 @@ class RecommenderContract(_Contract):
     """Every answer here also passes the checks at the boundary: right shape, known items, no repeats."""
 
     def fitted(self, sessions: Ragged | None = None, items: int = ITEMS) -> CheckedRecommender:
-        model = CheckedRecommender(self.make(), type(self).__name__)
+        model = checked_recommender(self.make(), type(self).__name__)
         model.fit(TrainingLog(catalogue_of(items), [sessions or _sessions(200, 0)]))
         return model
 
     def ask(self, model: CheckedRecommender, queries: Ragged, length: int = 10) -> Int32s:
-        return model.recommend(
-            Queries(queries, tie_seeds(0, queries), queries.values[queries.offsets[:-1]]), length
-        )
+        asked = Queries(queries, tie_seeds(0, queries), queries.values[queries.offsets[:-1]], scored=True)
+        return model.recommend(asked, length).items
 
     def test_answers_queries_of_any_length(self) -> None:
         queries = Ragged.of([[3], [3, 4], [5, 5, 5], [n % ITEMS for n in range(500)]])
@@ -98,6 +109,29 @@ class RecommenderContract(_Contract):
         same = np.array_equal(after_two_nights(False), after_two_nights(True))
         assert same or not self.fitted().deterministic
 
+    def test_an_answer_does_not_depend_on_what_was_asked_before(self) -> None:
+        """`resume` starts with a new object, which has not seen the earlier queries."""
+        model, queries = self.fitted(), _sessions(40, 1)
+        first = self.ask(model, queries)
+        for turn in range(TURNS):
+            self.ask(model, _sessions(40, turn))
+            assert not model.deterministic or np.array_equal(self.ask(model, queries), first), KEEPS_STATE
+
+    def test_a_model_restored_from_its_weights_goes_on_as_the_original(self) -> None:
+        model, restored = self.fitted(), checked_recommender(self.make(), type(self).__name__)
+        assert isinstance(model, Checkpointed) == isinstance(restored, Checkpointed)
+        if isinstance(model, Checkpointed) and isinstance(restored, Checkpointed):
+            restored.restore(
+                catalogue_of(ITEMS), {name: array.copy() for name, array in model.weights().items()}
+            )
+            night = TrainingLog(catalogue_of(ITEMS), [_sessions(200, 0), _sessions(50, 1)], 1, unchanged=200)
+            for trained_on in (False, True):
+                if trained_on:
+                    model.update(night)
+                    restored.update(night)
+                same = np.array_equal(self.ask(model, _sessions(40, 3)), self.ask(restored, _sessions(40, 3)))
+                assert same or not model.deterministic, "weights() must hold all that the model has learned"
+
     def test_copes_with_sessions_that_are_replaced_at_night(self) -> None:
         model, real = self.fitted(), _sessions(200, 0)
         model.update(TrainingLog(catalogue_of(ITEMS), [real, _sessions(50, 1)], 1, unchanged=200))
@@ -118,34 +152,81 @@ class RecommenderContract(_Contract):
             )
 
 
+def _past(*, first_round: bool = False) -> Past:
+    if first_round:
+        return Past(catalogue_of(ITEMS), _sessions(200, 0))
+    rng = np.random.default_rng(1)
+    played, exposure = (
+        rng.integers(ITEMS, size=(ROWS, 30), dtype=np.int32),
+        rng.integers(50, size=ITEMS, dtype=np.int32),
+    )
+    return Past(catalogue_of(ITEMS), _sessions(200, 0), 3, lambda listeners: played[listeners], exposure)
+
+
+def _context(past: Past, turn: int = 0) -> Context:
+    keys = listener_keys(0, Purpose.PLAYLIST, turn + 1, listeners := np.arange(ROWS, dtype=np.int32))
+    return Context(past, _sessions(ROWS, turn + 2), keys, listeners)
+
+
 class RerankerContract(_Contract):
-    def rerank(self, rows: slice, *, first_round: bool = False) -> Int32s:
-        pools, rng = _pools(40, 20), np.random.default_rng(1)
-        played = rng.integers(ITEMS, size=(40, 0 if first_round else 30), dtype=np.int32)
-        exposure = rng.integers(1 if first_round else 50, size=ITEMS, dtype=np.int32)
-        seeds = _sessions(40, 2).span(rows.start, rows.stop)
-        context = RerankContext(catalogue_of(ITEMS), seeds, _keys(40)[rows], exposure, lambda: played[rows])
-        return CheckedReranker(self.make(), type(self).__name__).rerank(pools[rows], 10, context)
+    def fitted(self) -> CheckedReranker:
+        reranker = checked_reranker(self.make(), type(self).__name__)
+        if isinstance(reranker, Learner):
+            reranker.fit(TrainingLog(catalogue_of(ITEMS), [_sessions(200, 0)]))
+        return reranker
+
+    def rerank(self, reranker: CheckedReranker, given: Context, rows: slice = slice(0, ROWS)) -> Int32s:
+        pools = _pools(ROWS, 20)
+        scores = np.where(pools == EMPTY, -np.inf, np.linspace(2, -1, 20))
+        context = RerankContext(given._past, given.seeds, given.keys, given.listeners, False, lambda: scores)
+        return reranker.rerank(pools[rows], 10, context.span(rows))
 
     def test_works_before_anything_was_shown_or_played(self) -> None:
-        assert (self.rerank(slice(0, 40), first_round=True)[-1] != EMPTY).any()
+        assert (self.rerank(self.fitted(), _context(_past(first_round=True)))[-1] != EMPTY).any()
+
+    def test_works_in_the_accuracy_test_where_no_listener_asks(self) -> None:
+        assert (self.rerank(self.fitted(), replace(_context(_past()), listeners=None))[-1] != EMPTY).any()
 
     def test_a_pool_gets_the_same_playlist_alone_and_in_a_batch(self) -> None:
-        alone = [self.rerank(slice(row, row + 1))[0] for row in range(40)]
-        assert np.array_equal(self.rerank(slice(0, 40)), alone)
+        reranker, context = self.fitted(), _context(_past())
+        alone = [self.rerank(self.fitted(), context, slice(row, row + 1))[0] for row in range(ROWS)]
+        assert not reranker.deterministic or np.array_equal(self.rerank(reranker, context), alone)
+
+    def test_a_playlist_does_not_depend_on_what_was_asked_before(self) -> None:
+        """`resume` starts with a new object, which has not seen the earlier pools."""
+        used = self.fitted()
+        for turn in range(TURNS):
+            context = _context(_past(), turn)
+            same = np.array_equal(self.rerank(used, context), self.rerank(self.fitted(), context))
+            assert same or not used.deterministic, KEEPS_STATE
 
 
 class ChoiceContract(_Contract):
-    def choose(self, rows: slice, width: int = 20) -> Any:
-        slots = (np.arange(40, dtype=np.int32) * 7) % 11
-        playlists = np.ascontiguousarray(_pools(40, 20)[rows, :width])
-        return CheckedChoice(self.make(), type(self).__name__).choose(playlists, slots[rows], _keys(40)[rows])
+    def new(self) -> CheckedChoice:
+        return CheckedChoice(self.make(), type(self).__name__)
+
+    def choose(
+        self, choice: CheckedChoice, context: Context, rows: slice = slice(0, ROWS), width: int = 20
+    ) -> Flags:
+        slots = (np.arange(ROWS, dtype=np.int32) * 7) % 11
+        playlists = np.ascontiguousarray(_pools(ROWS, 20)[rows, :width])
+        return choice.choose(playlists, slots[rows], context.keys[rows], context.span(rows))
 
     def test_plays_something(self) -> None:
-        assert self.choose(slice(0, 40)).any()
+        assert self.choose(self.new(), _context(_past(first_round=True))).any()
 
     def test_a_playlist_gets_the_same_listens_alone_and_in_a_batch(self) -> None:
         """Alone, a playlist also comes without the empty slots that longer ones in its batch would cause."""
-        together = self.choose(slice(0, 40))
-        for row in range(40):
-            assert np.array_equal(self.choose(slice(row, row + 1), width=row)[0], together[row, :row])
+        context = _context(_past())
+        together = self.choose(self.new(), context)
+        for row in range(ROWS):
+            assert np.array_equal(
+                self.choose(self.new(), context, slice(row, row + 1), row)[0], together[row, :row]
+            )
+
+    def test_listens_do_not_depend_on_what_was_asked_before(self) -> None:
+        """`resume` may start with a new object, and each replica on Kafka has its own."""
+        used = self.new()
+        for turn in range(TURNS):
+            context = _context(_past(), turn)
+            assert np.array_equal(self.choose(used, context), self.choose(self.new(), context)), KEEPS_STATE

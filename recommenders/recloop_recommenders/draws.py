@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from recloop_recommenders.compiled import kernel
-from recloop_schemas.arrays import Int32s, Int64s, Ragged, UInt64s
+from recloop_schemas.data.arrays import Int32s, Int64s, Ragged, UInt64s
 
 
 class Purpose(IntEnum):
@@ -47,6 +47,11 @@ def below(key: Any, number: Any, limit: Any) -> int:
 def stream(seed: int, purpose: Purpose, number: int = 0) -> np.uint64:
     """The key of one purpose in round or night `number`."""
     return np.uint64(mix(np.uint64(mix(np.uint64(seed), int(purpose))), number))
+
+
+def training_seed(seed: int, night: int) -> int:
+    """Below 2³¹, which every library takes."""
+    return int(stream(seed, Purpose.TRAINING, night)) >> 33
 
 
 def listener_keys(seed: int, purpose: Purpose, number: int, listeners: Int32s) -> UInt64s:

@@ -1,15 +1,17 @@
-"""What a recommender is given and must do. Built-in models and users' models share it."""
+"""What a model and a reranker are given and must do. Built-in ones and users' own share it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Literal, NamedTuple, Protocol, Self, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from recloop_schemas.arrays import Int32s, Ragged, UInt64s
-from recloop_schemas.dataset import Catalogue
+from recloop_recommenders.context import RerankContext
+from recloop_recommenders.draws import training_seed
+from recloop_schemas.data.arrays import EMPTY, Floats, Int32s, Ragged, UInt64s
+from recloop_schemas.data.dataset import Catalogue
 
 Notify: TypeAlias = Callable[[str], None]
 """Takes one line on how training is going. Each line replaces the one before."""
@@ -28,6 +30,15 @@ class TrainingLog:
     """How many leading sessions are the same as on the night before. Any others of that night are gone."""
     owners: Sequence[Int32s] = ()
     """`listeners`, in pieces. May be left out for the real log alone."""
+    seed: int = 0
+    """For whatever is random in training. It follows the run's seed and the night, and lies below 2³¹."""
+    listener_count: int = 0
+    """How many listeners the run has, where some of them may have no session in this log."""
+
+    @classmethod
+    def of_real(cls, catalogue: Catalogue, sessions: Ragged, run_seed: int) -> Self:
+        """The log of night 0."""
+        return cls(catalogue, [sessions], seed=training_seed(run_seed, 0), listener_count=len(sessions))
 
     def __len__(self) -> int:
         return sum(len(part) for part in self.parts)
@@ -45,6 +56,18 @@ class TrainingLog:
     def fresh(self) -> Ragged:
         """The sessions after the unchanged ones."""
         return self.since(self.unchanged)
+
+    def matrix(self, rows: Literal["sessions", "listeners"] = "sessions") -> Any:
+        """A new scipy CSR matrix of float32 play counts, with a column for each item."""
+        import scipy.sparse
+
+        if rows not in ("sessions", "listeners"):
+            raise ValueError(f"the rows of a matrix are 'sessions' or 'listeners', not {rows!r}")
+        plays, owners = self.sessions, self.listeners if rows == "listeners" else np.arange(len(self))
+        height = max(owners.max(initial=-1) + 1, self.listener_count if rows == "listeners" else 0)
+        cells = np.repeat(owners.astype(np.int32), plays.lengths), plays.values
+        counts = np.ones(len(plays.values), np.float32)
+        return scipy.sparse.csr_matrix((counts, cells), shape=(height, len(self.catalogue)))
 
     def since(self, start: int) -> Ragged:
         """The sessions from number `start` on."""
@@ -66,12 +89,47 @@ class Queries:
     """A tie seed per query, below 2⁵³. Among equal scores the lower `mix(tie, item)` comes first."""
     listeners: Int32s | None = None
     """For a `personal` model, the number of each listener's real session. None in the accuracy test."""
+    scored: bool = False
+    """Whether anybody will read the scores. A model for which they are costly may leave them out if not."""
 
     def __len__(self) -> int:
         return len(self.sessions)
 
+    def span(self, start: int, stop: int) -> "Queries":
+        listeners = None if self.listeners is None else self.listeners[start:stop]
+        return Queries(self.sessions.span(start, stop), self.ties[start:stop], listeners, self.scored)
 
-class Recommender(Protocol):
+
+class Ranking(NamedTuple):
+    """A model's answer to a batch of queries."""
+
+    items: Int32s
+    """(queries, length): distinct items, best first, with `EMPTY` after the last one that has a score."""
+    scores: Floats | None
+    """Higher is better, in the shape of `items`. The cells of `EMPTY` slots mean nothing."""
+
+    @classmethod
+    def blank(cls, rows: int, length: int) -> tuple[Int32s, Floats]:
+        """Items and scores for a kernel to fill in."""
+        return np.full((rows, length), EMPTY, np.int32), np.zeros((rows, length))
+
+    def scores_or_ranks(self) -> Floats:
+        """The scores or, for a model that gives none, 1/rank."""
+        if self.scores is not None:
+            return self.scores
+        return np.broadcast_to(1 / np.arange(1, self.items.shape[1] + 1), self.items.shape)
+
+
+@runtime_checkable
+class Learner(Protocol):
+    def fit(self, log: TrainingLog) -> None:
+        """Learn from the log, forgetting everything before."""
+
+    def update(self, log: TrainingLog) -> None:
+        """Learn from the log of the next night."""
+
+
+class Recommender(Learner, Protocol):
     """A model. Optional attributes change how it is asked:
 
     `personal = True`: the answer depends on who asks, or is random. Every listener is then asked for
@@ -82,17 +140,23 @@ class Recommender(Protocol):
     `machine = "..."`: answers repeat only where this text, naming hardware and versions, is the same.
     """
 
-    def fit(self, log: TrainingLog) -> None:
-        """Learn from the log, forgetting everything before."""
+    def recommend(self, queries: Queries, length: int) -> Ranking:
+        """A query's answer must not depend on the others in its batch."""
 
-    def update(self, log: TrainingLog) -> None:
-        """Learn from the log of the next night."""
 
-    def recommend(self, queries: Queries, length: int) -> Int32s:
-        """A (queries, length) matrix of distinct items, best first, with `EMPTY` after the last scored one.
+class Reranker(Protocol):
+    """Turns a model's best items, the pool, into playlists. It may also be a `Learner`."""
 
-        A query's answer must not depend on the others in its batch.
-        """
+    def rerank(self, pool: Int32s, length: int, context: RerankContext) -> Int32s:
+        """A (rows, length) matrix of distinct items. Both it and the pool have `EMPTY` after a row's end."""
+
+
+@runtime_checkable
+class Demanding(Protocol):
+    """A built-in model or reranker that cannot work with every catalogue."""
+
+    def check(self, catalogue: Catalogue) -> None:
+        """Raises `InputError` if it lacks what is needed."""
 
 
 @runtime_checkable

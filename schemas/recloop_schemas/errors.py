@@ -13,5 +13,12 @@ class InputError(RecloopError):
     exit_code = 2
 
 
+class RedoNeededError(InputError):
+    """Going on with the run would join steps that do not belong together. It has to be simulated anew."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}. Going on would mix two runs; --redo simulates it again from its first step"
+
+
 class DamagedLogError(RecloopError):
     """The log is not what was written, or not what its own events imply. The message names the place."""

@@ -14,7 +14,7 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[BinaryIO]:
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """Write under another name, flush to the disk, then rename. A failure leaves `path` as it was."""
     unfinished = path.with_name(path.name + ".tmp")
     try:
@@ -43,11 +43,19 @@ def as_json(model: BaseModel) -> bytes:
     return model.model_dump_json(indent=1).encode()
 
 
-def read_json(model: type[ModelT], path: Path) -> ModelT:
+@contextmanager
+def parsing(path: Path) -> Iterator[None]:
+    """Within this, JSON that is not what recloop wrote counts as damage to the file."""
     try:
+        yield
+    except (ValueError, KeyError, TypeError) as error:
+        fault = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
+        raise DamagedLogError(f"{path} has been changed or cut short: {fault}") from None
+
+
+def read_json(model: type[ModelT], path: Path) -> ModelT:
+    with parsing(path):
         return model.model_validate_json(read_back(path))
-    except ValidationError as error:
-        raise DamagedLogError(f"{path} has been changed or cut short: {error.errors()[0]['msg']}") from None
 
 
 def _sync(folder: Path) -> None:

@@ -1,1 +1,1 @@
-"""The five services, and the two ways to run them."""
+"""The five services, each plain code from events to events, and the runners that carry their events."""

@@ -3,25 +3,25 @@
 from collections.abc import Iterable
 from typing import Any
 
-from recloop_schemas.blocks import Block, Event, Series
-from recloop_schemas.events import Goal, Started
-from recloop_schemas.schedule import HISTORY, Schedule, Step
-from recloop_schemas.settings import MAX_ROUNDS
+from recloop_schemas.events.blocks import Block, Event, Series
+from recloop_schemas.events.schedule import HISTORY, Schedule, Step
+from recloop_schemas.events.types import Goal, Started
+from recloop_schemas.settings.run import MAX_ROUNDS
+from recloop_streams.block_assembler import BlockAssembler
 from recloop_streams.folder import RunFolder, holds_run
-from recloop_streams.gathering import Gathering
 from recloop_streams.writer import FolderWriter
 
 
 class Archiver:
     """Stores each step, in order, once all of it has arrived. What the folder has already is skipped.
 
-    The writer's folder must hold this run, or have been claimed for it.
+    The writer's folder must hold this run, or have been reserved for it.
     """
 
     def __init__(self, started: Started, writer: FolderWriter) -> None:
         self._started, self._writer = started, writer
         self._schedule = Schedule(started)
-        self._gathering = Gathering()
+        self._assembler = BlockAssembler()
         self._whole: dict[Series, list[Any]] = {}
         self._has_start = holds_run(writer.path)
         folder = RunFolder(writer.path) if self._has_start else None
@@ -34,7 +34,7 @@ class Archiver:
 
     @property
     def finished(self) -> bool:
-        return self.goal is not None and len(self.stored) >= len(list(self._schedule.steps(self.goal)))
+        return self._schedule.is_finished(set(self.stored), self.goal)
 
     def follow(self, event: Event) -> None:
         if isinstance(event, Goal) and (self.goal is None or event.number > self.goal):
@@ -42,7 +42,7 @@ class Archiver:
             if self._has_start:
                 self._writer.add_goal(event)
         elif isinstance(event, Block) and event.topic != "models" and event.series not in self._skipped:
-            if not (blocks := self._gathering.add(event)):
+            if not (blocks := self._assembler.add(event)):
                 return
             self._whole[event.series] = blocks
         self._store()
@@ -52,7 +52,7 @@ class Archiver:
             self._writer.start(self._started, Goal(number=self.goal), history)
             self._has_start = True
         while self._has_start and self._next and (series := self._take(self._schedule.series(self._next))):
-            self._writer.close_step(self._next, series)
+            self._writer.close_step(self._next, self.goal or 0, series)
             self.stored.append(self._next)
             self._next = next(self._steps, None)
 

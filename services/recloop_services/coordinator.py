@@ -3,11 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
-from recloop_schemas.arrays import Int64s
-from recloop_schemas.blocks import Event
-from recloop_schemas.events import Closed, Exposure, Goal, Opened, Recommendations, Started
-from recloop_schemas.history import cut
-from recloop_schemas.schedule import Schedule, Step
+from recloop_schemas.data.arrays import Int64s
+from recloop_schemas.events.blocks import Event
+from recloop_schemas.events.history import cut
+from recloop_schemas.events.schedule import Schedule, Step
+from recloop_schemas.events.types import Closed, Exposure, Goal, Opened, Recommendations, Started
 
 
 class Coordinator:
@@ -26,6 +26,10 @@ class Coordinator:
         """The first step that is not closed; None before a goal is known and once it is reached."""
         steps = () if self.goal is None else self.schedule.steps(self.goal)
         return next((step for step in steps if step not in self._closed), None)
+
+    @property
+    def finished(self) -> bool:
+        return self.schedule.is_finished(self._closed, self.goal)
 
     def follow(self, event: Event) -> None:
         if isinstance(event, Goal):

@@ -1,9 +1,11 @@
-"""Keeps the recommender's model in step with the log, night by night."""
+"""Keeps the recommender's pipeline in step with the log, night by night."""
 
 import numpy as np
 
-from recloop_recommenders.protocol import Checkpointed, Recommender, TrainingLog
-from recloop_services.simulated import OwnedSessions
+from recloop_recommenders.draws import training_seed
+from recloop_recommenders.pipeline import Pipeline
+from recloop_recommenders.protocol import Checkpointed, TrainingLog
+from recloop_services.simulated_plays import OwnedSessions
 from recloop_services.state import RunState
 from recloop_streams.checkpoints import Checkpoints
 
@@ -12,7 +14,7 @@ def training_log(state: RunState, night: int) -> TrainingLog:
     """What there is to learn from on a night: the real sessions, then the simulated ones."""
     retraining, real = state.settings.retraining, state.dataset.train.plays
     if night == 0:
-        return TrainingLog(state.dataset.catalogue, [real])
+        return TrainingLog.of_real(state.dataset.catalogue, real, state.settings.seed)
     until = night * retraining.every
     after = max(0, until - (retraining.window or until))
     growing = state.settings.listening.sessions == "growing"
@@ -31,31 +33,30 @@ def training_log(state: RunState, night: int) -> TrainingLog:
         night,
         unchanged,
         [part.listeners for part in parts],
+        training_seed(state.settings.seed, night),
+        len(real),
     )
 
 
 class Nights:
-    """Every model goes through every night in turn, unless a checkpoint lets it skip ahead."""
+    """All that learns goes through every night in turn, unless a checkpoint lets the model skip ahead."""
 
-    def __init__(self, model: Recommender, state: RunState, checkpoints: Checkpoints | None = None) -> None:
-        self.model, self._state, self._checkpoints = model, state, checkpoints
+    def __init__(self, pipeline: Pipeline, state: RunState, checkpoints: Checkpoints | None = None) -> None:
+        self._pipeline, self._state = pipeline, state
+        self._checkpoints = checkpoints if isinstance(pipeline.model, Checkpointed) else None
         self.night = -1
 
     def reach(self, night: int) -> None:
-        model, checkpoints = self.model, self._checkpoints
         if night <= self.night:
             return
-        if (
-            checkpoints
-            and isinstance(model, Checkpointed)
-            and (kept := checkpoints.latest(night))
-            and kept[0] > self.night
-        ):
-            model.restore(self._state.dataset.catalogue, kept[1])
-            self.night = kept[0]
-        while self.night < night:
-            log = training_log(self._state, self.night + 1)
-            (model.update if log.night else model.fit)(log)
-            self.night = log.night
-            if checkpoints and isinstance(model, Checkpointed):
-                checkpoints.save(self.night, model.weights())
+        pipeline, checkpoints, restored = self._pipeline, self._checkpoints, self.night
+        if checkpoints and (kept := checkpoints.latest(night)) and kept[0] > self.night:
+            pipeline.restore(self._state.dataset.catalogue, kept[1])
+            restored = kept[0]
+        for tonight in range(self.night + 1, night + 1):
+            trains = tonight > restored
+            if trains or pipeline.helpers:
+                pipeline.learn(training_log(self._state, tonight), model=trains)
+            self.night = tonight
+            if trains and checkpoints and isinstance(pipeline.model, Checkpointed):
+                checkpoints.save(tonight, pipeline.model.weights())

@@ -4,15 +4,15 @@ from functools import cached_property
 
 import numpy as np
 
+from recloop_listeners.seed_rules import draw_seeds
 from recloop_recommenders.draws import Purpose, listener_keys
 from recloop_recommenders.evaluation import prefixes
-from recloop_schemas.arrays import EMPTY, Flags, Int32s, Ragged
-from recloop_schemas.blocks import Topic
-from recloop_schemas.dataset import RealSessions
-from recloop_schemas.events import Opened, Questions, Seeds
-from recloop_schemas.schedule import Step
-from recloop_schemas.settings import AccuracySettings
-from recloop_services import seed_rules
+from recloop_schemas.data.arrays import EMPTY, Flags, Int32s, Ragged
+from recloop_schemas.data.dataset import RealSessions
+from recloop_schemas.events.blocks import Topic
+from recloop_schemas.events.schedule import Step
+from recloop_schemas.events.types import Opened, Questions, Seeds
+from recloop_schemas.settings.run import AccuracySettings
 from recloop_services.state import RunState
 
 
@@ -48,22 +48,15 @@ class Seeder:
         else:
             carries = self._settings.probe.seeds == "last-played"
         # A listener with no plays to carry over starts from the seed of round 1.
-        seeds = self._drawn(listeners, request.number if request.kind == "round" and not carries else 1)
+        number = request.number if request.kind == "round" and not carries else 1
+        keys = listener_keys(self._settings.seed, Purpose.SEED, number, listeners)
+        seeds = draw_seeds(self._settings.seeds, self._state.dataset, listeners, keys)
         carried = np.zeros(len(listeners), np.bool_)
         if carries:
             last = self._state.simulated.by_listener.last(listeners, self._settings.seeds.length)
             carried = last[:, -1] != EMPTY
             seeds[carried] = last[carried]
         return Seeds(**header, listener=listeners, seed=Ragged.from_padded(seeds), carried=carried)
-
-    def _drawn(self, listeners: Int32s, number: int) -> Int32s:
-        """(listeners, seed length), with `EMPTY` where a session is too short."""
-        dataset, settings = self._state.dataset, self._settings.seeds
-        keys = listener_keys(self._settings.seed, Purpose.SEED, number, listeners)
-        if settings.first == "catalogue":
-            return seed_rules.from_catalogue(len(dataset.catalogue), keys, settings.length)
-        rule = seed_rules.from_session if settings.first == "session" else seed_rules.most_played
-        return rule(dataset.train.plays.offsets, dataset.train.plays.values, listeners, keys, settings.length)
 
     def _takes_part(self, number: int) -> Flags:
         """The share of the listeners, rounded and at least one, whose keys are lowest in this round."""

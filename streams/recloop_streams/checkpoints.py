@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from recloop_schemas.files import whole_file
+from recloop_schemas.files import atomic_write
 
 Weights: TypeAlias = Mapping[str, NDArray[Any]]
 
@@ -50,7 +50,7 @@ class FolderCheckpoints:
     def save(self, night: int, weights: Weights) -> None:
         if self._read_only:
             return
-        with whole_file(self._file(night)) as file:
+        with atomic_write(self._file(night)) as file:
             file.write(pack(weights))
         for earlier in range(night):
             self._file(earlier).unlink(missing_ok=True)

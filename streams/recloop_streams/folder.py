@@ -6,28 +6,34 @@ Each series of blocks is a Parquet file under its topic. A step counts once its 
 
 import fcntl
 import hashlib
+import json
 import os
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
-from itertools import takewhile
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from recloop_schemas.blocks import Block, Event, Series
-from recloop_schemas.dataset import Dataset
+from recloop_schemas.data.dataset import Dataset
 from recloop_schemas.errors import DamagedLogError, InputError
-from recloop_schemas.events import EVENT_TYPES, FORMAT, Closed, Exposure, Goal, Started
-from recloop_schemas.files import read_back, read_json
-from recloop_schemas.history import dataset_from
-from recloop_schemas.schedule import HISTORY, Schedule, Step
+from recloop_schemas.events.blocks import Block, Event, Series
+from recloop_schemas.events.history import dataset_from
+from recloop_schemas.events.schedule import HISTORY, Schedule, Step
+from recloop_schemas.events.types import EVENT_TYPES, Closed, Exposure, Goal, Started, StepKind
+from recloop_schemas.files import parsing, read_back
+from recloop_schemas.settings.run import MAX_ROUNDS
 from recloop_streams import parquet
+from recloop_streams.migration import upgraded
 
 STARTED = Series(Started.name, "run", 0)
 PENDING = "pending.json"
 """Holds the request for a run while its input is being read, so that even then it can be resumed."""
+PLACEMENT = "kafka.json"
+"""Says where a run on Kafka takes place, for `resume`."""
+_NUMBER = "[0-9]" * 4
 
 
 class Checksums(BaseModel):
@@ -41,6 +47,8 @@ class Receipt(BaseModel):
     """The folder's form of a `Closed` event."""
 
     format: int
+    goal: int = Field(ge=0, le=MAX_ROUNDS)
+    """The run's goal when the step closed, so that losing the goal's own file cannot shorten the run."""
     files: dict[str, Checksums]
 
 
@@ -75,31 +83,46 @@ class RunFolder:
             raise InputError(
                 f"{path} is not a run folder" if self.path.exists() else f"no such folder: {path}"
             )
-        self.checked(STARTED)
-        self.started = read_json(Started, self.file(STARTED))
+        with parsing(file := self.file(STARTED)):
+            fields = json.loads(self.checked(STARTED))
+            self.started = Started.model_validate(
+                upgraded(Started.name, fields, self.receipt("run", 0).format, file)
+            )
         self.schedule = Schedule(self.started)
 
     @property
     def goal(self) -> int:
         """The number of rounds that the run is to reach."""
-        return max(goal.number for goal in self.goals())
+        return self.goals()[-1].number
 
     def goals(self) -> list[Goal]:
-        goals = []
-        for path in sorted((self.path / "control").glob("goal-*.json")):
-            goals.append(read_json(Goal, path))
-            if goals[-1] != Goal(number=goals[-1].number) or self.file(goals[-1].series) != path:
-                raise DamagedLogError(f"{path} has been changed")
-        if not goals:
-            raise DamagedLogError(f"{self.path / 'control'} has lost its goal-round file")
-        return goals
+        """In rising order. The last may be known only from the receipts, if its file is lost."""
+        closed = self.closed()
+        least = sum(step.kind == "round" for step in closed)
+        with suppress(DamagedLogError):
+            least = max(least, self.receipt(*closed[-1] if closed else ("run", 0)).goal)
+        numbers = sorted(int(path.stem[-4:]) for path in self.path.glob(f"control/goal-round-{_NUMBER}.json"))
+        return [Goal(number=n) for n in (numbers if numbers and numbers[-1] >= least else [*numbers, least])]
 
     def closed(self) -> list[Step]:
-        """The steps done so far, in order."""
-        steps = self.schedule.steps(self.goal)
-        return list(takewhile(lambda step: (self.path / receipt_name(*step)).is_file(), steps))
+        """The steps done so far, in order: all up to the last that has a receipt."""
+        receipts = {
+            Step(kind, int(path.stem[-4:]))
+            for kind in get_args(StepKind)
+            for path in self.path.glob(f"control/closed/{kind}-{_NUMBER}.json")
+        }
+        rounds = max(map(self.schedule.rounds_before, receipts), default=0) + 1
+        steps = list(self.schedule.steps(min(rounds, MAX_ROUNDS)))
+        while steps and steps[-1] not in receipts:
+            steps.pop()
+        return steps
+
+    @property
+    def finished(self) -> bool:
+        return self.schedule.is_finished(set(self.closed()), self.goal)
 
     def state(self) -> Literal["finished", "running", "interrupted"]:
+        """Going by the receipts alone. `damage.find_damage` checks the files."""
         descriptor = os.open(self.path, os.O_RDONLY)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -108,9 +131,7 @@ class RunFolder:
             busy = True
         finally:
             os.close(descriptor)
-        if self.closed() == list(self.schedule.steps(self.goal)):
-            return "finished"
-        return "running" if busy else "interrupted"
+        return "finished" if self.finished else "running" if busy else "interrupted"
 
     def digest(self) -> str:
         """A hash of the seeds, playlists, listens, probes and accuracy answers so far."""
@@ -125,18 +146,18 @@ class RunFolder:
     def file(self, series: Series) -> Path:
         return self.path / file_name(series)
 
+    def receipt(self, kind: str, number: int) -> Receipt:
+        with parsing(path := self.path / receipt_name(kind, number)):
+            fields = json.loads(read_back(path))
+            return Receipt.model_validate(upgraded("receipt", fields, fields["format"], path))
+
     def checksums(self, series: Series) -> Checksums:
-        name = receipt_name("run", 0) if series in HISTORY else receipt_name(series.kind, series.number)
-        receipt = read_json(Receipt, self.path / name)
-        if receipt.format != FORMAT:
+        step = ("run", 0) if series in HISTORY else (series.kind, series.number)
+        if (checksums := self.receipt(*step).files.get(file_name(series))) is None:
             raise DamagedLogError(
-                f"{self.path / name} is in format {receipt.format}; this recloop reads {FORMAT}"
+                f"{self.path / receipt_name(*step)} has been changed: it does not list {file_name(series)}"
             )
-        if file_name(series) not in receipt.files:
-            raise DamagedLogError(
-                f"{self.path / name} has been changed: it does not list {file_name(series)}"
-            )
-        return receipt.files[file_name(series)]
+        return checksums
 
     def read(self, series: Series) -> list[Block]:
         return parquet.decode(self.checked(series))

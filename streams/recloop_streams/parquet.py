@@ -7,8 +7,8 @@ from itertools import accumulate
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from recloop_schemas.blocks import ITEMS, Block
-from recloop_schemas.events import EVENT_TYPES, FORMAT
+from recloop_schemas.events.blocks import ITEMS, Block
+from recloop_schemas.events.types import EVENT_TYPES, FORMAT
 
 BLOCKS_PER_ROW_GROUP = 8
 

@@ -5,15 +5,15 @@ from itertools import groupby
 import numpy as np
 import pyarrow as pa
 
-from recloop_schemas.arrays import Ragged
-from recloop_schemas.dataset import CATALOGUE_LAYOUT, Catalogue, Dataset, RealSessions
-from recloop_schemas.events import Answers, Goal, Listens, Questions, Recommendations, Seeds
-from recloop_schemas.options import parse
-from recloop_schemas.reading import Lengths, Reading, Size
-from recloop_schemas.schedule import Schedule
-from recloop_schemas.settings import Settings
-from recloop_services.opening import opening_events
+from recloop_schemas.data.arrays import Ragged
+from recloop_schemas.data.dataset import CATALOGUE_LAYOUT, Catalogue, Dataset, RealSessions
+from recloop_schemas.data.ingest_report import IngestReport, Lengths, Size
+from recloop_schemas.events.schedule import Schedule
+from recloop_schemas.events.types import Answers, Goal, Listens, Questions, Recommendations, Seeds
+from recloop_schemas.settings.options import parse
+from recloop_schemas.settings.run import Settings
 from recloop_services.seeder import questions
+from recloop_services.start_events import start_events
 from recloop_streams.writer import FolderWriter
 
 
@@ -45,13 +45,13 @@ def write_run(
         Catalogue(pa.table(items, CATALOGUE_LAYOUT)), _sessions(train, "s"), _sessions(test, "t")
     )
     goal = len(rounds) or (len(probes) - 1) * settings.retraining.every
-    started, events = opening_events(dataset, _reading(train, test, source, synthetic), Settings(), goal)
+    started, events = start_events(dataset, _reading(train, test, source, synthetic), Settings(), goal, {})
     sessions, lengths = questions(dataset.test, settings.accuracy)
     started = started.model_copy(update={"settings": settings, "questions": len(sessions)})
     seeds = seeds or [session[:1] for session in train]
     everyone = [(listener, seed, False, [], []) for listener, seed in enumerate(seeds)]
     with FolderWriter(path) as writer:
-        writer.claim()
+        writer.reserve()
         history = [list(blocks) for _, blocks in groupby(events[:-1], lambda block: block.series)]
         writer.start(started, Goal(number=goal), history)
         for step in list(Schedule(started).steps(goal))[:steps]:
@@ -66,7 +66,7 @@ def write_run(
             else:
                 rows = rounds[step.number - 1] if step.kind == "round" and rounds else everyone
                 blocks = _listener_blocks(header, rows, probes[step.number] if step.kind == "probe" else None)
-            writer.close_step(step, [[block] for block in blocks])
+            writer.close_step(step, goal, [[block] for block in blocks])
     return path
 
 
@@ -92,7 +92,7 @@ def _reading(train, test, source, synthetic):
     def size(sessions):
         return Size(events=sum(map(len, sessions)), sessions=len(sessions), items=len(set().union(*sessions)))
 
-    return Reading(
+    return IngestReport(
         **size(train).model_dump(),
         source=[source],
         synthetic=synthetic,

@@ -135,3 +135,34 @@ def test_metrics_do_not_depend_on_the_threads(tmp_path):
     with Collection.open(tmp_path).database() as database:
         query = "set threads = {}; from metrics left join listen_metrics using (iteration) order by iteration"
         assert database.table(query.format(1)) == database.table(query.format(7))
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select 'show listens' as pragma_text, count(*) from probes",
+        "select 1 as listens, count(*) from probes -- from listens",
+        "with listens as (from probes) select 1, count(*) from listens",
+        "begin; select 1, count(*) from query_table('Probes')",
+    ],
+)
+def test_only_the_views_that_a_query_reads_are_built(story, tmp_path, query):
+    run = shutil.copytree(story, tmp_path / "run")
+    (run / "listens/listens-round-0001.parquet").unlink()
+    assert recloop.sql(run, query).iloc[0, 1] == 8
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SHOW TABLES",
+        "/* é */ show/**/tables",
+        "select table_name as name from information_schema.tables",
+        "select view_name as name from duckdb_views()",
+        "pragma show_tables",
+        "describe",
+        "select viewname as name from pg_views",
+    ],
+)
+def test_a_listing_has_every_view(story, query):
+    assert set(recloop.sql(story, query)["name"]) >= set(VIEWS)

@@ -19,3 +19,52 @@ def test_format_1(tmp_path):
     assert recloop.resume(run, rounds=4, quiet=True).gini[:2].tolist() == pytest.approx(
         [0.1870175438596491, 0.04325744308231173]
     )
+
+
+def contents(folder):
+    return {
+        file: file.read_bytes() for file in folder.rglob("*.*") if not {"cache", "report"} & set(file.parts)
+    }
+
+
+def test_format_1_is_read_and_extended_without_being_rewritten(tmp_path):
+    run = shutil.copytree(Path(__file__).parent / "1", tmp_path / "run")
+    before = contents(run)
+    recloop.status(run), recloop.tail(run), recloop.sql(run, "show tables"), recloop.replay(run, quiet=True)
+    assert contents(run) == before
+    recloop.resume(run, rounds=4, quiet=True)
+    assert before.items() <= contents(run).items()
+    assert recloop.replay(run, quiet=True).rounds_done[0] == 4
+
+
+def test_format_1_is_mended(tmp_path):
+    run = shutil.copytree(Path(__file__).parent / "1", tmp_path / "run")
+    before = recloop.status(run)
+    (run / "control/goal-round-0002.json").unlink()
+    (run / "recommendations/recommendations-round-0002.parquet").unlink()
+    assert recloop.status(run)[["state", "rounds"]].values.tolist() == [["damaged", 2]]
+    recloop.resume(run, quiet=True)
+    assert recloop.replay(run, quiet=True)[before.columns].equals(before)
+
+
+def test_a_later_format_is_refused_by_its_number(tmp_path):
+    run = shutil.copytree(Path(__file__).parent / "1", tmp_path / "run")
+    receipt = run / "control/closed/run-0000.json"
+    receipt.write_text(receipt.read_text().replace('"format": 1', '"format": 99'))
+    with pytest.raises(recloop.DamagedLogError, match="is in format 99"):
+        recloop.status(run)
+
+
+@pytest.mark.slow
+def test_a_study_of_format_1_grows_only_while_its_plugin_answers_as_it_did(tmp_path, monkeypatch):
+    """Format 1 has no fingerprints, so the plug-in is judged by its playlists."""
+    monkeypatch.chdir(shutil.copytree(Path(__file__).parent / "1-study", tmp_path / "copy"))
+    code, run = Path("mine.py").read_text(), "study/runs/default-seed0"
+    Path("mine.py").write_text(code.replace("1 : length + 1", ":length"))
+    with pytest.raises(recloop.InputError, match=r"mine\.py:Skip that answers differently.*--redo"):
+        recloop.study("study.toml", "study", seeds=2, quiet=True)
+    with pytest.raises(recloop.InputError, match=r"mine\.py:Skip does not repeat"):
+        recloop.resume(run, rounds=2, plugins=["mine.py:Skip"], quiet=True)
+    Path("mine.py").write_text(code)
+    recloop.study("study.toml", "study", seeds=2, rounds=2, jobs=1, quiet=True)
+    assert recloop.sql("study", "select rounds_done from runs").rounds_done.tolist() == [2, 2]

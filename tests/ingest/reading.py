@@ -4,7 +4,7 @@ import pytest
 
 from recloop_ingest.load import load
 from recloop_schemas.errors import InputError
-from recloop_schemas.reading import DataSettings
+from recloop_schemas.settings.data import DataSettings
 
 T = 1_700_000_000  # 2023-11-14 22:13:20
 

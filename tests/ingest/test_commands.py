@@ -2,7 +2,9 @@ import json
 import subprocess
 import sys
 
-from recloop import data
+import pytest
+
+from recloop.api.inspect import inspect
 from tests.ingest.reading import T, table
 
 
@@ -11,13 +13,14 @@ def recloop(*arguments):
     return subprocess.run(command, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_generate_then_inspect(tmp_path):
     made = recloop("generate", tmp_path / "plays.tsv", "--sessions", 40, "--items", 12, "--artists", 3)
     assert "synthetic" in made.stderr
     reading = json.loads(recloop("inspect", tmp_path / "plays.tsv", "--json", "--test-share", 0).stdout)
     assert [reading[name] for name in ("sessions", "items", "artists", "synthetic")] == [40, 12, 3, True]
     assert reading["test"]["sessions"] == 0
-    assert data.inspect(tmp_path / "plays.tsv").loc[0, "events"] == reading["events"]
+    assert inspect(tmp_path / "plays.tsv").loc[0, "events"] == reading["events"]
 
 
 def test_inspect_shows_drops_and_keeps_control_characters_off_the_terminal(write):

@@ -10,7 +10,7 @@ from itertools import pairwise
 import pytest
 
 from recloop_ingest.load import load
-from recloop_schemas.reading import DataSettings
+from recloop_schemas.settings.data import DataSettings
 
 pytestmark = pytest.mark.real_data
 

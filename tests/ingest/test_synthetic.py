@@ -1,6 +1,6 @@
 import pytest
 
-from recloop import data
+import recloop
 from recloop_ingest.load import load
 from recloop_ingest.synthetic import Synthetic
 from recloop_schemas.errors import InputError
@@ -56,14 +56,14 @@ def test_sessions_stay_on_topic_and_the_item_table_fits():
 
 @pytest.mark.parametrize("name", ["plays.tsv", "new/plays.csv.gz", "plays.parquet"])
 def test_a_saved_log_is_still_called_synthetic_and_is_never_overwritten(tmp_path, name):
-    log = data.generate(tmp_path / name, sessions=50, item_table=tmp_path / "items.tsv")
+    log = recloop.generate(tmp_path / name, sessions=50, item_table=tmp_path / "items.tsv")
     dataset, reading = load(tmp_path / name, items=tmp_path / "items.tsv")
     assert (reading.synthetic, reading.events) == (True, len(log))
     assert "synthetic" in reading.brief()
     assert dataset.catalogue.attribute("genre").null_count == 0
     assert not load(log.drop(columns="Synthetic"))[1].synthetic
     with pytest.raises(InputError, match="already taken"):
-        data.generate(tmp_path / name)
+        recloop.generate(tmp_path / name)
 
 
 @pytest.mark.parametrize(

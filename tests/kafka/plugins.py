@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from recloop_recommenders.choice import Uniform
+from recloop_listeners.choice_models import Uniform
+from recloop_schemas.settings.choice_models import UniformSettings
 
 PACE = "RECLOOP_TEST_PACE"
 
@@ -18,12 +19,12 @@ def held_back():
     return PACE in os.environ and Path(os.environ[PACE]).exists()
 
 
-class PacedChoice(Uniform):
+class PacedChoice:
     """Keeps rounds open long enough for a fault to land in one."""
 
     def choose(self, playlists, slots, keys):
         time.sleep(0.1 * held_back())
-        return super().choose(playlists, slots, keys)
+        return Uniform(UniformSettings()).choose(playlists, slots, keys, None)
 
 
 class Neighbours:
@@ -70,3 +71,12 @@ class LeastExposed:
             return pool[:, :length]
         order = np.argsort(np.where(pool < 0, np.inf, context.exposure[pool]), axis=1, kind="stable")
         return np.take_along_axis(pool, order, axis=1)[:, :length]
+
+
+class Unheard:
+    """Plays the first items that the listener has neither played before nor has in their real session."""
+
+    def choose(self, playlists, slots, keys, context):
+        heard = np.hstack([context.history(), context.played()])
+        new = (playlists >= 0) & (playlists[:, :, None] != heard[:, None]).all(axis=2)
+        return new & (new.cumsum(axis=1) <= slots[:, None] - context.rounds_done % 2)

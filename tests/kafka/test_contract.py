@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import recloop
-from recloop.broker import place, place_again
-from recloop_schemas.blocks import Block
-from recloop_schemas.events import EVENT_TYPES, Opened, Pulse, Seeds
+from recloop_schemas.events.blocks import Block
+from recloop_schemas.events.types import EVENT_TYPES, Heartbeat, Opened, Seeds
+from recloop_services.runners.registry import last_runner, runner_for
 from recloop_streams.folder import RunFolder
 from recloop_streams.kafka import codec, models
 from recloop_streams.kafka.connection import Broker
@@ -36,7 +36,11 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def events(folder):
-    others = [Opened(kind="probe"), Pulse(kind="seeder", replica="a"), *models.chunks(0, {"w": np.ones(3)})]
+    others = [
+        Opened(kind="probe"),
+        Heartbeat(kind="seeder", replica="a"),
+        *models.chunks(0, {"w": np.ones(3)}),
+    ]
     return [*RunFolder(folder).events(), *others]
 
 
@@ -108,14 +112,14 @@ def test_a_wrong_variable_is_named(monkeypatch):
 
 
 def test_credentials_go_to_no_broker_that_only_a_folder_names(tmp_path, monkeypatch):
-    before = place(tmp_path, "127.0.0.1:9092", None)
+    before = runner_for(tmp_path, "127.0.0.1:9092", None)
     (tmp_path / "kafka.json").write_text(before.model_dump_json())
-    assert place_again(tmp_path, None, None, None) == before
+    assert last_runner(tmp_path, None, None, None) == before
     monkeypatch.setenv("RECLOOP_KAFKA_USERNAME", "ada")
     monkeypatch.setenv("RECLOOP_KAFKA_PASSWORD", "secret")
     with pytest.raises(recloop.InputError, match="add --broker"):
-        place_again(tmp_path, None, None, None)
-    assert place_again(tmp_path, "127.0.0.1:9092", None, None) == before
+        last_runner(tmp_path, None, None, None)
+    assert last_runner(tmp_path, "127.0.0.1:9092", None, None) == before
 
 
 def test_tail_gives_the_ids_of_the_views(folder):

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import recloop
-from recloop.broker import download, place, upload
+from recloop_services.runners.kafka.copying import download, publish
+from recloop_services.runners.kafka.runner import KafkaRunner
 from recloop_streams.checkpoints import FolderCheckpoints
 from tests.kafka.brokers import PASSWORD, PROJECT, GivenBroker
 from tests.kafka.running import Running
@@ -67,6 +68,6 @@ def test_weights_travel_with_a_run_that_has_no_step_yet(broker, name, tmp_path):
     for receipt in (tmp_path / "run/control/closed").glob("[pa]*.json"):
         receipt.unlink()
     FolderCheckpoints(tmp_path / "run").save(0, {"w": np.arange(1_200_000)})  # Three chunks.
-    upload(place(tmp_path, broker.address, name), tmp_path / "run")
-    download(place(tmp_path, broker.address, name), tmp_path / "back")
+    publish(KafkaRunner.of(tmp_path, broker.address, name), tmp_path / "run")
+    download(KafkaRunner.of(tmp_path, broker.address, name), tmp_path / "back")
     assert np.array_equal(FolderCheckpoints(tmp_path / "back").latest(0)[1]["w"], np.arange(1_200_000))

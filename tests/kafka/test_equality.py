@@ -11,6 +11,7 @@ import pytest
 import recloop
 from benchmarks.measuring import server
 from recloop_streams.checkpoints import FolderCheckpoints
+from tests.kafka.brokers import PROJECT
 from tests.kafka.running import Running, assert_as_embedded, wait_until
 from tests.support import COMMAND, TEST, TRAIN, digest, run
 
@@ -117,3 +118,16 @@ def test_a_study(broker, tmp_path):
     run(tmp_path / "alone", rounds=3, rerank="exposure")
     assert (out / "runs/default-seed0/kafka.json").is_file()
     assert digest(out / "runs/default-seed0") == digest(tmp_path / "alone")
+
+
+def test_plugins_that_read_history_and_an_edit_in_between(broker, start, tmp_path):
+    code = (PROJECT / "examples/xquad.py").read_text()
+    (source := tmp_path / "mine.py").write_text(code)
+    running = start(broker, {"rerank": f"{source}:XQuad", "choice": "tests.kafka.plugins:Unheard"}, rounds=4)
+    assert running.end()[0] == 0
+    source.write_text(code.replace("weight=0.5", "weight=0.9"))
+    running.resume("--rounds=5")
+    status, said = running.end()
+    assert (status, "changed: mine.py" in said) == (2, True)
+    running.resume("--redo")
+    running.finish_as_embedded()

@@ -1,15 +1,18 @@
 import numpy as np
 import torch
 
-from recloop_recommenders import neural
+from recloop_recommenders.algorithms import neural
+from recloop_recommenders.algorithms.neural.trainer import Trainer
+from recloop_recommenders.algorithms.neural.weights import Weights
+from recloop_recommenders.context import Past
 from recloop_recommenders.contract import catalogue_of
 from recloop_recommenders.draws import tie_seeds
-from recloop_recommenders.neural.trainer import Trainer
-from recloop_recommenders.neural.weights import Weights
+from recloop_recommenders.evaluation import next_item_accuracy
+from recloop_recommenders.pipeline import Pipeline
 from recloop_recommenders.protocol import Queries, TrainingLog
-from recloop_schemas.arrays import Ragged
-from recloop_schemas.options import parse
-from recloop_schemas.settings import Settings
+from recloop_schemas.data.arrays import Ragged
+from recloop_schemas.settings.options import parse
+from recloop_schemas.settings.run import Settings
 
 ITEMS = 80
 CPU = torch.device("cpu")
@@ -52,7 +55,12 @@ def fitted(variant, others=None, **algorithm):
 
 
 def ask(model, queries, length=10):
-    return model.recommend(Queries(queries, tie_seeds(0, queries)), length)
+    return model.recommend(Queries(queries, tie_seeds(0, queries)), length).items
+
+
+def accuracy(model, sessions):
+    """Hit rate and MRR in the first five ranks."""
+    return next_item_accuracy(Pipeline(model), Past(catalogue_of(ITEMS), sessions), sessions, 5)
 
 
 def same_weights(one, other):

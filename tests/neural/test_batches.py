@@ -7,10 +7,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recloop_recommenders.neural.batches import FRESH, lane_batches, negative_draws, piece_batches
-from recloop_recommenders.neural.dropout import WINDOWS, Tosses
-from recloop_recommenders.neural.trainer import batch_size
-from recloop_schemas.arrays import Ragged, offsets_of
+from recloop_recommenders.algorithms.neural.batches import FRESH, lane_batches, negative_draws, piece_batches
+from recloop_recommenders.algorithms.neural.dropout import WINDOWS, DropoutMasks
+from recloop_recommenders.algorithms.neural.trainer import batch_size
+from recloop_schemas.data.arrays import Ragged, offsets_of
 from tests.neural.helpers import CPU, settings_of
 
 LENGTHS = st.lists(st.integers(1, 12), max_size=30)
@@ -66,7 +66,7 @@ def test_negatives_follow_their_weights_and_are_drawn_anew_each_step():
 @pytest.mark.parametrize("rate", [0.1, 0.7])
 def test_the_dropout_rate_is_the_chance_of_dropping_and_each_use_has_its_own_mask(rate):
     random = np.random.default_rng(0)
-    drop = Tosses([rate], random, CPU).dropout(torch.tensor(random.integers(WINDOWS, size=600)))
+    drop = DropoutMasks([rate], random, CPU).dropout(torch.tensor(random.integers(WINDOWS, size=600)))
     first, second = drop(torch.ones(200, 3, 50), rate), drop(torch.ones(200, 3, 50), rate)
     assert first.unique().tolist() == pytest.approx([0, 1 / (1 - rate)])
     assert (first == 0).float().mean() == pytest.approx(rate, abs=0.015)

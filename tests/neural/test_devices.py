@@ -7,18 +7,18 @@ import numpy as np
 import pytest
 import torch
 
-from recloop_recommenders.evaluation import next_item_accuracy
-from recloop_recommenders.neural import trainer as trainer_module
-from recloop_recommenders.neural.devices import WARM_UP_STEPS, Graphs, choose_device
-from recloop_recommenders.neural.optimiser import Table
-from recloop_recommenders.neural.trainer import Trainer
-from recloop_recommenders.neural.weights import Weights
+from recloop_recommenders.algorithms.neural import trainer as trainer_module
+from recloop_recommenders.algorithms.neural.devices import WARM_UP_STEPS, Graphs, choose_device
+from recloop_recommenders.algorithms.neural.optimiser import WeightTable
+from recloop_recommenders.algorithms.neural.trainer import Trainer
+from recloop_recommenders.algorithms.neural.weights import Weights
 from recloop_schemas.errors import InputError
 from tests.neural.helpers import (
     CPU,
     ITEMS,
     MODELS,
     VARIANTS,
+    accuracy,
     ask,
     build,
     fitted,
@@ -51,7 +51,7 @@ def test_a_step_reads_no_value_and_has_no_shape_that_depends_on_one(variant):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_tensor_updates_train_the_same_model(variant, monkeypatch):
     expected = fitted(variant).weights()["items"][0]
-    monkeypatch.setattr(Table, "update", Table.update_with_tensors)
+    monkeypatch.setattr(WeightTable, "update", WeightTable.update_with_tensors)
     np.testing.assert_allclose(fitted(variant).weights()["items"][0], expected, atol=1e-4)
 
 
@@ -108,8 +108,6 @@ def test_a_gpu_learns_and_answers_as_the_cpu_does(variant):
         fitted(variant, epochs=10),
         walks(300, seed=9),
     )
-    assert next_item_accuracy(gpu, held_out, 0, 5) == pytest.approx(
-        next_item_accuracy(cpu, held_out, 0, 5), abs=0.03
-    )
+    assert accuracy(gpu, held_out) == pytest.approx(accuracy(cpu, held_out), abs=0.03)
     cpu.restore(log_of().catalogue, gpu.weights())
     assert np.array_equal(ask(gpu, held_out), ask(cpu, held_out))

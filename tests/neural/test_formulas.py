@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from recloop_recommenders.neural import losses
-from recloop_recommenders.neural.batches import FRESH
-from recloop_recommenders.neural.optimiser import Optimiser, Table
-from recloop_recommenders.neural.scoring import encode
-from recloop_schemas.arrays import Ragged
+from recloop_recommenders.algorithms.neural import losses
+from recloop_recommenders.algorithms.neural.batches import FRESH
+from recloop_recommenders.algorithms.neural.optimiser import Optimiser, WeightTable
+from recloop_recommenders.algorithms.neural.scoring import encode
+from recloop_schemas.data.arrays import Ragged
 from tests.neural import plain
 from tests.neural.helpers import CPU, ITEMS, VARIANTS, trainer_of, walks
 
@@ -23,7 +23,7 @@ LOSSES = {
     "cross-entropy": losses.cross_entropy,
 }
 NO_DROPOUT = {"input_dropout": 0, "hidden_dropout": 0}
-UPDATES = [Table.update, Table.update_with_tensors]
+UPDATES = [WeightTable.update, WeightTable.update_with_tensors]
 
 
 def integers(values):
@@ -57,7 +57,7 @@ def test_logarithms_are_guarded(name):
 @pytest.mark.parametrize("momentum", [0, 0.3])
 def test_adagrad_starts_at_zero_keeps_its_rate_and_moves_only_touched_rows(update, momentum):
     optimiser, random = Optimiser(0.1, momentum), np.random.default_rng(0)
-    table, (weights, squares, velocity) = Table(9, 21, optimiser, CPU), np.zeros((3, 9, 21))
+    table, (weights, squares, velocity) = WeightTable(9, 21, optimiser, CPU), np.zeros((3, 9, 21))
     for step in range(1, 20):
         rows, gradients = random.integers(9, size=6), random.normal(0, 0.01, (6, 21))
         for row in set(rows):
@@ -73,7 +73,7 @@ def test_adagrad_starts_at_zero_keeps_its_rate_and_moves_only_touched_rows(updat
 @pytest.mark.parametrize("update", UPDATES)
 def test_adam_is_torchs_sparse_adam(update):
     optimiser, random = Optimiser(0.01, 0.9, 0.98), np.random.default_rng(0)
-    table, embedding = Table(9, 21, optimiser, CPU), torch.zeros(9, 21, requires_grad=True)
+    table, embedding = WeightTable(9, 21, optimiser, CPU), torch.zeros(9, 21, requires_grad=True)
     reference = torch.optim.SparseAdam([embedding], 0.01, (0.9, 0.98))
     for step in range(1, 20):
         rows, gradients = (

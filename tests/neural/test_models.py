@@ -4,22 +4,22 @@ import numpy as np
 import pytest
 import torch
 
-from recloop_recommenders import neural
+from recloop_recommenders.algorithms import neural
+from recloop_recommenders.algorithms.neural import model as model_module
+from recloop_recommenders.algorithms.neural.duration import nightly_targets
+from recloop_recommenders.algorithms.neural.trainer import Trainer
 from recloop_recommenders.contract import RecommenderContract, catalogue_of
-from recloop_recommenders.evaluation import next_item_accuracy
-from recloop_recommenders.neural import model as model_module
-from recloop_recommenders.neural.duration import nightly_targets
-from recloop_recommenders.neural.trainer import Trainer
 from recloop_recommenders.protocol import Checkpointed, TrainingLog
-from recloop_schemas.arrays import Ragged
-from recloop_schemas.dataset import Dataset, RealSessions
+from recloop_schemas.data.arrays import Ragged
+from recloop_schemas.data.dataset import Dataset, RealSessions
 from recloop_schemas.errors import DamagedLogError, InputError, RecloopError
-from recloop_schemas.options import parse
-from recloop_schemas.settings import Settings
+from recloop_schemas.settings.options import parse
+from recloop_schemas.settings.run import Settings
 from tests.neural.helpers import (
     ITEMS,
     MODELS,
     VARIANTS,
+    accuracy,
     ask,
     build,
     fitted,
@@ -51,7 +51,7 @@ def test_the_defaults_learn_from_a_small_log(variant):
     """One of three items comes next. Guessing finds it in the top 5 one time in 16."""
     model = neural.NeuralRecommender(parse(Settings, {"algorithm": VARIANTS[variant]}), lambda _: None)
     model.fit(log_of(count=200))
-    assert next_item_accuracy(model, walks(100, seed=9), 0, cutoff=5)[0] > 0.7
+    assert accuracy(model, walks(100, seed=9))[0] > 0.7
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

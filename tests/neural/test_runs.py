@@ -11,6 +11,7 @@ from recloop import RecloopError
 from tests import support
 
 
+@pytest.mark.slow
 def test_a_run_killed_in_a_nights_training_has_the_digest_of_an_undisturbed_one(tmp_path):
     settings = {"algorithm": "narm", "algorithm.units": 8, "algorithm.device": "cpu", "retraining.epochs": 4}
     data, killed = tmp_path / "plays.tsv", tmp_path / "killed"

@@ -4,10 +4,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from recloop_recommenders.algorithms.neural import scoring
+from recloop_recommenders.algorithms.neural.scoring import Scorer
 from recloop_recommenders.draws import mix
-from recloop_recommenders.neural import scoring
-from recloop_recommenders.neural.scoring import Scorer
-from recloop_schemas.arrays import EMPTY, Ragged
+from recloop_schemas.data.arrays import EMPTY, Ragged
 from tests.neural.helpers import ITEMS, MODELS, ask, fitted, walks
 
 
@@ -31,17 +31,19 @@ def test_playlists_are_a_full_sort_with_ties_broken_by_hash(fill, seed, items, l
     table = random.normal(size=(distinct, 19))[random.integers(distinct, size=items)]
     table = torch.tensor(table + nearly * random.normal(0, 2e-7, table.shape)).float()
     vectors, ties = torch.tensor(random.normal(size=(5, 19))).float(), np.arange(5, dtype=np.uint64)
-    playlists = np.full((5, length), EMPTY, np.int32)
+    playlists, scores = np.full((5, length), EMPTY, np.int32), np.zeros((5, length), np.float32)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(scoring, "ITEMS_PER_BLOCK", 70)
-        fill(Scorer(table), vectors, ties, playlists)
+        fill(Scorer(table), vectors, ties, playlists, scores)
 
     assert np.array_equal(playlists, sorted_plainly(table, vectors, ties, length))
+    products = np.take_along_axis((vectors @ table.T).numpy(), playlists, axis=1)
+    assert np.allclose(scores[playlists != EMPTY], products[playlists != EMPTY], atol=1e-4)
 
 
 def test_items_with_one_score_are_shown_equally_often():
-    playlists = Scorer(torch.ones(100, 8)).best(torch.ones(3000, 8), np.arange(3000, dtype=np.uint64), 10)
+    playlists, _ = Scorer(torch.ones(100, 8)).best(torch.ones(3000, 8), np.arange(3000, dtype=np.uint64), 10)
     assert np.bincount(playlists.ravel(), minlength=100).min() > 230
 
 

@@ -11,7 +11,7 @@ from recloop.cli import app
 from recloop.configure import configure
 from recloop.tuning.validation import split_validation
 from recloop_recommenders.contract import catalogue_of
-from recloop_schemas.arrays import Ragged
+from recloop_schemas.data.arrays import Ragged
 from recloop_schemas.errors import InputError, RecloopError
 
 SMALL = {"algorithm.units": 8, "algorithm.epochs": 1}
@@ -38,9 +38,9 @@ class Shifted:
 
 def test_validation_is_the_latest_tenth_without_unseen_items():
     sessions = Ragged.of([[0, 2, 4]] * 18 + [[4, 1, 2, 2], [3, 0]])
-    log, validation = split_validation(catalogue_of(5), sessions)
-    assert log.catalogue.table["item_id"].to_pylist() == ["000000", "000002", "000004"]
-    assert log.sessions.tolist() == [[0, 1, 2]] * 18
+    catalogue, train, validation = split_validation(catalogue_of(5), sessions)
+    assert catalogue.table["item_id"].to_pylist() == ["000000", "000002", "000004"]
+    assert train.tolist() == [[0, 1, 2]] * 18
     assert validation.tolist() == [[2, 1, 1]]
 
 
@@ -108,7 +108,9 @@ def test_a_diverging_trial_is_recorded_and_never_chosen(plays):
         ({"search": {"algorithm.kk": (1, 5)}}, "unknown setting 'algorithm.kk'"),
         ({"search": {"algorithm.k": (0, 5)}}, "'algorithm.k' cannot be 0"),
         ({"search": {"algorithm.k": (9, 5)}}, "from low to high"),
-        ({"search": {"rerank.weight": (1, 5)}}, "the algorithm's settings"),
+        ({"search": {"listening.listens": (1, 5)}}, "of the algorithm or the reranker"),
+        ({"settings": {"listening.share": 0.5}}, "cannot honour the setting 'listening.share'"),
+        ({"rerank": "consumption"}, "cannot honour rerank=consumption"),
         ({"trials": 0}, "'trials' cannot be 0"),
         ({"metric": "gini"}, "'metric' cannot be"),
         ({"out": __file__}, "already taken"),

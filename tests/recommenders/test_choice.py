@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from recloop.configure import configure
+from recloop_listeners.protocol import build_choice
 from recloop_recommenders.draws import Purpose, listener_keys
-from recloop_recommenders.registry import build_choice
 
 LISTENERS, LENGTH, SLOTS = 100_000, 5, 2
 
@@ -18,7 +18,7 @@ def frequencies(choice, length=LENGTH, slots=SLOTS):
     playlists = np.tile(np.array([*range(length), -1], np.int32), (LISTENERS, 1))
     keys = listener_keys(0, Purpose.CHOICE, 1, np.arange(LISTENERS, dtype=np.int32))
     model = build_choice(configure(None, {"choice": choice}).settings.choice)
-    chosen = model.choose(playlists, np.full(LISTENERS, slots, np.int32), keys)
+    chosen = model.choose(playlists, np.full(LISTENERS, slots, np.int32), keys, None)
     sets, counts = np.unique(chosen @ (1 << np.arange(length + 1)), return_counts=True)
     ranks = [frozenset(rank for rank in range(length + 1) if bits >> rank & 1) for bits in sets]
     return dict(zip(ranks, counts / LISTENERS, strict=True))

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recloop_recommenders.http.ids import ItemIds
-from recloop_recommenders.http.wire import IDS
-from recloop_schemas.dataset import Catalogue
+from recloop_recommenders.remote.ids import ItemIds
+from recloop_recommenders.remote.wire import IDS
+from recloop_schemas.data.dataset import Catalogue
 
 ids = st.text("ab\0é", max_size=3) | st.text(max_size=40)
 

@@ -6,13 +6,15 @@ from hypothesis import strategies as st
 
 from recloop.configure import configure
 from recloop_recommenders import evaluation
-from recloop_recommenders.answering import Answerer
+from recloop_recommenders.context import Past
 from recloop_recommenders.contract import catalogue_of
 from recloop_recommenders.draws import mix, tie_seeds
-from recloop_recommenders.protocol import Queries, TrainingLog
+from recloop_recommenders.pipeline import Pipeline
+from recloop_recommenders.protocol import Queries, Ranking, TrainingLog
+from recloop_recommenders.query_cache import QueryCache
 from recloop_recommenders.registry import build_recommender
-from recloop_schemas.arrays import Ragged
-from recloop_schemas.dataset import Catalogue
+from recloop_schemas.data.arrays import Ragged
+from recloop_schemas.data.dataset import Catalogue
 from tests.reference import chance, models
 from tests.reference.simulation import gini
 
@@ -41,7 +43,7 @@ def fitted(algorithm, log, catalogue=CATALOGUE):
 
 def ask(model, queries, length):
     queries = Ragged.of(queries)
-    return Ragged.from_padded(model.recommend(Queries(queries, tie_seeds(0, queries)), length)).tolist()
+    return Ragged.from_padded(model.recommend(Queries(queries, tie_seeds(0, queries)), length).items).tolist()
 
 
 def test_the_hash_is_splitmix64():
@@ -60,6 +62,11 @@ def test_playlists_follow_the_formulas(name, data, real, night, queries, length)
     assert ask(model, queries, length) == [
         chance.best(scores(query), chance.key(0, chance.TIES, 0, *query), length) for query in queries
     ]
+    asked, one = Ragged.of(queries), models.fixed(1) if name in ("sknn", "cagh") else 1
+    ranking = model.recommend(Queries(asked, tie_seeds(0, asked), scored=True), length)
+    for query, items, found in zip(queries, *ranking, strict=True):
+        expected = scores(query)
+        assert found[items >= 0] == pytest.approx([float(expected[item] / one) for item in items[items >= 0]])
 
 
 @pytest.mark.parametrize(("k", "m"), [(5, 9), (50, 300), (400, 5000)])
@@ -101,12 +108,19 @@ def test_each_distinct_seed_is_asked_once():
 
         def recommend(self, queries, length):
             self.asked = [*self.asked, *queries.sessions.tolist()]
-            return np.repeat(queries.sessions.lengths, length).reshape(-1, length).astype(np.int32)
+            return Ranking(
+                np.repeat(queries.sessions.lengths, length).reshape(-1, length).astype(np.int32), None
+            )
 
     model = Counting()
-    answerer, queries = Answerer(model, ITEMS, 0), Ragged.of([[3], [4, 5], [3], [6]])
+    cache, queries = QueryCache(model, ITEMS, 0), Ragged.of([[3], [4, 5], [3], [6]])
     for _ in range(2):
-        assert answerer.answer(Queries(queries, np.zeros(4, np.uint64)), 1).ravel().tolist() == [1, 2, 1, 1]
+        assert cache.recommend(Queries(queries, np.zeros(4, np.uint64)), 1).items.ravel().tolist() == [
+            1,
+            2,
+            1,
+            1,
+        ]
     assert model.asked == [[3], [6], [4, 5], [4, 5]]
 
 
@@ -114,5 +128,7 @@ def test_next_item_accuracy_by_hand(monkeypatch):
     monkeypatch.setattr(evaluation, "BATCH_ITEMS", 2)
     model = fitted("popular", [[0, 0, 0, 1, 1, 2]])
     # The four next items rank first, second, nowhere and third.
-    hit_rate, mrr = evaluation.next_item_accuracy(model, Ragged.of([[5, 0, 1, 9], [0, 2]]), seed=0)
+    hit_rate, mrr = evaluation.next_item_accuracy(
+        Pipeline(model), Past(CATALOGUE, Ragged.of([])), Ragged.of([[5, 0, 1, 9], [0, 2]])
+    )
     assert (hit_rate, mrr) == pytest.approx((3 / 4, (1 + 1 / 2 + 1 / 3) / 4))

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recloop.configure import configure
+from recloop_recommenders.context import Past, RerankContext
 from recloop_recommenders.contract import catalogue_of
 from recloop_recommenders.draws import Purpose, listener_keys
-from recloop_recommenders.editing import demote
+from recloop_recommenders.playlist_ops import demote
 from recloop_recommenders.registry import build_reranker
-from recloop_recommenders.rerankers import RerankContext
-from recloop_schemas.arrays import Ragged
+from recloop_schemas.data.arrays import Ragged
 
 
 def rerank(
@@ -18,10 +18,9 @@ def rerank(
     counts = np.bincount(np.array(exposure, int), minlength=items).astype(np.int32)
     keys = listener_keys(0, Purpose.PLAYLIST, 1, np.arange(rows, dtype=np.int32))
     history = np.tile(np.array(played, np.int32), (rows, 1))
-    context = RerankContext(
-        catalogue_of(items), Ragged.of([seed] * rows), keys, counts, lambda: history, exclude_seed
-    )
-    reranker = build_reranker(configure(None, {"rerank": settings}).settings.rerank)
+    past = Past(catalogue_of(items), Ragged.of([seed] * rows), 1, lambda _: history, counts)
+    context = RerankContext(past, past.real, keys, np.arange(rows, dtype=np.int32), exclude_seed, None)
+    reranker = build_reranker(configure(None, {"rerank": settings}).settings)
     return Ragged.from_padded(
         reranker.rerank(np.tile(np.array(pool, np.int32), (rows, 1)), length, context)
     ).tolist()

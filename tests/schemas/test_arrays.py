@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recloop_schemas.arrays import Ragged
+from recloop_schemas.data.arrays import Ragged
 
 rows = st.lists(st.lists(st.integers(0, 2**31 - 1), max_size=6), max_size=8)
 

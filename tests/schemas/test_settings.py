@@ -1,9 +1,16 @@
+import json
+import subprocess
+import sys
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from recloop import InputError
 from recloop.configure import assignments, configure
-from recloop_schemas.options import flatten
-from recloop_schemas.settings import Settings
+from recloop_schemas.settings.nesting import flatten
+from recloop_schemas.settings.run import Settings
+from tests import support
 
 
 def plan(*texts, config=None):
@@ -78,3 +85,83 @@ def test_ids_stay_text_and_plugin_options_are_json():
         "algorithm.options.n=2",
     ).settings
     assert (settings.rerank.values, settings.algorithm.options) == (["007"], {"n": 2})
+
+
+options = st.dictionaries(
+    st.text('ab."', max_size=3) | st.sampled_from(["name", "options"]),
+    st.recursive(
+        st.none() | st.integers(0, 3),
+        lambda inner: (
+            st.lists(inner, max_size=2) | st.dictionaries(st.text('a."', max_size=2), inner, max_size=2)
+        ),
+        max_leaves=4,
+    ),
+    max_size=3,
+)
+
+
+@given(st.sampled_from(["algorithm", "rerank", "choice"]), options)
+def test_a_plugins_options_survive_every_way_of_giving_them(part, own):
+    nested = {part: {"name": "a:B", "options": own}}
+    ways = [
+        nested,
+        flatten(nested),
+        {part: "a:B", f"{part}.options": own},
+        assignments([f"{part}=a:B", f"{part}.options={json.dumps(own)}"]),
+    ]
+    for way in ways:
+        settings = configure(None, way, {"protocol": "released"}).settings
+        assert getattr(settings, part).options == own
+        assert Settings.model_validate_json(settings.model_dump_json()) == settings
+
+
+def test_one_option_with_a_dot_is_set_by_quoting_it(tmp_path):
+    (config := tmp_path / "settings.toml").write_text(
+        '[algorithm]\nname = "a:B"\noptions.weights = { "last.fm" = 2, b = 1 }'
+    )
+    settings = plan('algorithm.options.weights."last.fm"=3', config=config).settings
+    assert settings.algorithm.options == {"weights": {"last.fm": 3, "b": 1}}
+
+
+ONE_ENTRY = """
+import sys
+from typing import Literal
+from recloop_schemas.settings.rerankers import PoolSettings
+
+class Reverse:
+    def __init__(self, settings):
+        self.first = settings.first
+    def rerank(self, pool, length, context):
+        return pool[:, self.first::-1].copy()
+
+class ReverseSettings(PoolSettings):
+    implementation = "reverse:Reverse"
+    name: Literal["reverse"] = "reverse"
+    first: int = 1
+
+sys.modules["recloop_recommenders.rerankers.reverse"] = sys.modules[__name__]
+from recloop.cli import main
+main()
+"""
+
+
+@pytest.mark.slow
+def test_a_new_reranker_takes_its_class_and_one_entry(tmp_path):
+    def command(*words):
+        return subprocess.check_output([sys.executable, "-c", ONE_ENTRY, *words], cwd=tmp_path, text=True)
+
+    support.TRAIN.to_csv(tmp_path / "plays.csv")
+    assert "reverse" in command("run", "--help")
+    command(
+        "run",
+        "plays.csv",
+        "--out=run",
+        "--rounds=1",
+        "--algorithm=popular",
+        "--rerank=reverse",
+        "--set=rerank.first=2",
+    )
+    assert command("sql", "run", "select fill_rate from metrics", "--format=csv").split() == [
+        "fill_rate",
+        "0.1",
+    ]

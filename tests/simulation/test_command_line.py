@@ -4,7 +4,9 @@ import sys
 
 import pytest
 
+import recloop
 from recloop.cli import main
+from recloop_streams.folder import RunFolder
 from tests import support
 
 
@@ -89,3 +91,46 @@ def test_help_imports_nothing_heavy():
     probe = "import sys, recloop.cli; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", probe], text=True).split())
     assert not loaded & {"duckdb", "faust", "matplotlib", "numba", "numpy", "pandas", "pyarrow", "torch"}
+
+
+@pytest.mark.parametrize(
+    ("name", "flag", "setting"),
+    [
+        ("seed", 1, 2),
+        ("rounds", 1, 2),
+        ("algorithm", "sr", "popular"),
+        ("rerank", "explore", "exposure"),
+        ("protocol", "paper", "released"),
+    ],
+)
+def test_a_setting_wins_over_its_flag_in_python_as_on_the_command_line(cli, tmp_path, name, flag, setting):
+    (tmp_path / "short.toml").write_text("rounds = 0")
+    assert cli(f"run plays.tsv --out cli --config short.toml --{name} {flag} --set {name}={setting}")[0] == 0
+    recloop.run("plays.tsv", "python", config="short.toml", settings={name: setting}, **{name: flag})
+    assert recloop.status("python")[name][0] == setting
+    assert recloop.status("python").equals(recloop.status("cli"))
+
+
+def test_the_twins_of_evaluate_and_tune_agree_too(cli):
+    line, arguments = (
+        "plays.tsv --algorithm sr --set algorithm=cagh --json",
+        {"algorithm": "sr", "settings": {"algorithm": "cagh"}},
+    )
+    assert (
+        json.loads(cli(f"evaluate {line}")[1])["algorithm"]
+        == recloop.evaluate("plays.tsv", **arguments).algorithm[0]
+        == "cagh"
+    )
+    assert "algorithm.own_artist" in json.loads(cli(f"tune {line} --out best.toml")[1])
+    assert "algorithm.own_artist" in recloop.tune("plays.tsv", **arguments)
+
+
+def test_choice_and_version(cli):
+    assert cli("--version")[:2] == (0, f"recloop {recloop.__version__}\n")
+    assert cli("run plays.tsv --out run --rounds 0 --choice top")[0] == 0
+    assert RunFolder("run").started.settings.choice.name == "top"
+
+
+def test_inspect_refuses_a_setting_that_is_not_about_reading(cli):
+    code, _, error = cli("inspect plays.tsv --set algorithm=sr")
+    assert (code, "cannot honour the setting 'algorithm'" in error) == (2, True)

@@ -5,8 +5,8 @@ import random
 import pytest
 
 import recloop
-from recloop_schemas.events import Opened, Recommendations
-from recloop_schemas.schedule import Step
+from recloop_schemas.events.schedule import Step
+from recloop_schemas.events.types import Opened, Recommendations
 from recloop_services.archiver import Archiver
 from recloop_services.coordinator import Coordinator
 from recloop_services.listener import Listener
@@ -49,7 +49,7 @@ def test_every_event_twice_and_in_any_order(tmp_path, settings):
             waiting.extend((reader, event) for reader in readers * 2)
 
     with FolderWriter(tmp_path / "shuffled") as writer:
-        writer.claim()
+        writer.reserve()
         archiver = Archiver(orderly.started, writer)
         publish(orderly.events("goal", "items", "sessions", "plays"))
         while waiting:

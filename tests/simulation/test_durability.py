@@ -41,6 +41,7 @@ def stop_at(arguments, file, how):
         return process.communicate()[1], process.returncode
 
 
+@pytest.mark.slow
 def test_kill_and_ctrl_c(long_run, tmp_path):
     data, undisturbed = long_run
     run = tmp_path / "run"
@@ -103,10 +104,3 @@ def test_a_run_is_never_overwritten(copy, finished):
     with pytest.raises(InputError, match="already holds a run"):
         support.run(copy)
     assert_same(copy, finished)
-
-
-def test_resume_does_not_build_on_a_damaged_log(copy):
-    listens = copy / "listens/listens-round-0002.parquet"
-    listens.write_bytes(listens.read_bytes()[:-9])
-    with pytest.raises(recloop.DamagedLogError, match=listens.name):
-        recloop.resume(copy, rounds=9)

@@ -22,8 +22,8 @@ IMPATIENT = {"algorithm.timeout": 2, "algorithm.retries": 0}
 
 
 @contextmanager
-def serving(run, port=0, **environment):
-    command = [*support.COMMAND, "serve", run, "--port", str(port)]
+def serving(run, *flags, port=0, **environment):
+    command = [*support.COMMAND, "serve", run, "--port", str(port), *flags]
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, text=True, env=os.environ | environment
     ) as process:
@@ -66,7 +66,12 @@ def snapshot(folder):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"rerank": "exposure"}, {"protocol": "released", "listening.share": 0.5, "seeds.length": 2}]
+    "settings",
+    [
+        {"rerank": "exposure"},
+        {"rerank": "examples.xquad:XQuad"},
+        {"protocol": "released", "listening.share": 0.5, "seeds.length": 2},
+    ],
 )
 def test_sknn_over_http_equals_sknn_in_process(server, finished, tmp_path, settings):
     before = snapshot(finished)
@@ -74,7 +79,8 @@ def test_sknn_over_http_equals_sknn_in_process(server, finished, tmp_path, setti
     support.run(tmp_path / "local", settings)
     assert support.digest(tmp_path / "remote") == support.digest(tmp_path / "local")
     assert (
-        recloop.replay(tmp_path / "remote").playlists[0] == "taken as logged: they came from a remote service"
+        recloop.replay(tmp_path / "remote", plugins=["examples.xquad:XQuad"]).playlists[0]
+        == "taken as logged: they came from a remote service"
     )
     assert snapshot(finished) == before
 
@@ -107,6 +113,7 @@ def test_requests_by_hand(server):
             assert (response.status_code, text in response.text) == (status, True), response.text
 
 
+@pytest.mark.slow
 def test_a_server_that_stalls_dies_and_comes_back(finished, tmp_path, monkeypatch):
     settings = IMPATIENT | {"rerank": "exposure"}
     with serving(finished, RECLOOP_TOKEN=TOKEN) as (process, address):
@@ -121,7 +128,7 @@ def test_a_server_that_stalls_dies_and_comes_back(finished, tmp_path, monkeypatc
             recloop.resume(run, rounds=6, plugins=[address])
     with pytest.raises(RecloopError, match="refused"):
         recloop.resume(run, plugins=[address])
-    with serving(finished, address.rpartition(":")[2], RECLOOP_TOKEN=TOKEN):
+    with serving(finished, port=address.rpartition(":")[2], RECLOOP_TOKEN=TOKEN):
         recloop.resume(run, plugins=[address])
     assert support.digest(run) == support.digest(finished)
     assert not any(TOKEN.encode() in file.read_bytes() for file in run.rglob("*.*"))
@@ -171,3 +178,12 @@ def test_serving_beyond_loopback_needs_a_token(finished, monkeypatch):
     monkeypatch.delattr(socket, "create_server")
     with pytest.raises(InputError, match="RECLOOP_TOKEN"):
         recloop.serve(finished, host="0.0.0.0")
+
+
+@pytest.mark.parametrize("scores", ["[[1, 2]]", "[[null]]"])
+def test_wrong_scores_stop_the_run(example, tmp_path, scores):
+    address, faults = example
+    body = f'{{"playlist": [["5"]], "scores": {scores}}}'
+    faults.append(lambda request: request.query_params.get("scores") == "true" and Response(body))
+    with pytest.raises(RecloopError, match="returned scores that are not one"):
+        support.run(tmp_path, {"block_size": 1}, algorithm=address, rerank="examples.xquad:XQuad")

@@ -1,7 +1,7 @@
 import pytest
 
 from recloop.progress import Pace
-from recloop_schemas.schedule import Step
+from recloop_schemas.events.schedule import Step
 
 
 def test_time_left_allows_for_nights_that_grow():

@@ -5,8 +5,8 @@ import pytest
 
 import recloop
 from recloop import DamagedLogError
-from recloop_schemas.blocks import Series
-from recloop_schemas.schedule import Step
+from recloop_schemas.events.blocks import Series
+from recloop_schemas.events.schedule import Step
 from recloop_streams.folder import RunFolder
 from recloop_streams.writer import FolderWriter
 from tests import support
@@ -51,13 +51,14 @@ def test_damage_is_named(copy, name, damage):
         recloop.replay(copy, quiet=True)
 
 
+@pytest.mark.slow
 def test_a_forged_event_with_fresh_checksums_is_found(copy):
     folder, step = RunFolder(copy), Step("round", 4)
     logged = {series: folder.read(series) for series in folder.schedule.series(step)}
     block = logged[Series("listens", *step)][1]
     block.listens.values[0] += 1
     with FolderWriter(copy) as writer:
-        writer.close_step(step, logged.values())
+        writer.close_step(step, folder.goal, logged.values())
     result = support.command("replay", copy)
     assert result.returncode == 1
     assert "listens-round-0004.parquet, block 1: the log has {'listener': 32," in result.stderr

@@ -6,7 +6,7 @@ from recloop import InputError
 from recloop.configure import assignments
 from recloop.studies.design import design
 from recloop.studies.file import StudyFile
-from recloop.studies.running import holds_up
+from recloop.studies.scheduler import holds_up
 
 ARMS = """
 seeds = [7, 3]

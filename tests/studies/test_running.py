@@ -8,14 +8,15 @@ from pathlib import Path
 import pytest
 
 import recloop
-from recloop import launch
+from recloop import lifecycle
 from recloop.configure import configure
-from recloop.studies import conducting
+from recloop.progress import RunProgress
+from recloop.sources import Input
 from recloop.studies.worker import finish
 from recloop_analytics.collection import Collection
 from recloop_analytics.report.findings import cautions
 from recloop_ingest.load import load
-from recloop_streams.writer import FolderWriter
+from recloop_services.runners.embedded import EmbeddedRunner
 from tests import support
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -25,9 +26,10 @@ SMALL = {"data": support.TRAIN, "test": support.TEST, "quiet": True}
 @pytest.fixture
 def no_report(monkeypatch):
     """Drawing takes longer than these studies do."""
-    monkeypatch.setattr(conducting, "report", lambda out: out)
+    monkeypatch.setattr("recloop.studies.study.report", lambda out: out)
 
 
+@pytest.mark.slow
 def test_does_my_reranker_help(tmp_path):
     out, overrides = (
         tmp_path / "a study [1]",
@@ -63,6 +65,7 @@ def test_does_my_reranker_help(tmp_path):
     assert (moved / "report/tables/comparison.tex").read_text("utf-8").count(" lower ") >= 1
 
 
+@pytest.mark.slow
 def test_how_much_does_adoption_matter(tmp_path, no_report):
     file, out = EXAMPLES / "adoption.toml", tmp_path / "study"
     comparison = recloop.study(file, out, rounds=0, seeds=1, jobs=1, **SMALL)
@@ -86,6 +89,7 @@ def test_how_much_does_adoption_matter(tmp_path, no_report):
     assert (out / "study.json").read_bytes() == manifest
 
 
+@pytest.mark.slow
 def test_a_study_goes_on_past_failed_runs_and_retries_them(tmp_path, no_report):
     switch, file, out = tmp_path / "switch", tmp_path / "study.toml", tmp_path / "study"
     file.write_text(f"""
@@ -112,21 +116,22 @@ def test_a_study_goes_on_past_failed_runs_and_retries_them(tmp_path, no_report):
     assert verdicts == {"dies": "too few seeds", "raises": "too few seeds", "filtered": "not comparable"}
 
 
+@pytest.mark.slow
 def test_runs_share_a_first_model_only_where_they_would_train_the_same(tmp_path, monkeypatch):
-    from recloop_recommenders.neural import NeuralRecommender
+    from recloop_recommenders.algorithms.neural import NeuralRecommender
 
     fits, fit = [], NeuralRecommender.fit
     monkeypatch.setattr(NeuralRecommender, "fit", lambda model, log: fits.append(fit(model, log)))
     neural, data = (
         {"algorithm": {"name": "gru4rec", "epochs": 1, "units": 8}},
-        load(support.TRAIN, support.TEST),
+        Input(*load(support.TRAIN, support.TEST)),
     )
 
     def fits_after(name, settings):
-        with FolderWriter(tmp_path / name) as writer:
-            writer.claim()
-            launch.begin(*data, configure(None, neural, {"rounds": 3}, settings), writer)
-        assert finish(tmp_path / name, tmp_path, None) is None
+        plan, runner = configure(None, neural, {"rounds": 3}, settings), EmbeddedRunner()
+        with lifecycle.start(tmp_path / name, data, plan, runner, RunProgress(quiet=True)):
+            pass
+        assert finish(tmp_path / name, 3, tmp_path, runner) is None
         return len(fits)
 
     changes = {
@@ -140,6 +145,7 @@ def test_runs_share_a_first_model_only_where_they_would_train_the_same(tmp_path,
     assert support.digest(tmp_path / "reranked") == support.digest(tmp_path / "alone")
 
 
+@pytest.mark.slow
 def test_a_killed_study_leaves_no_worker_and_carries_on(tmp_path, no_report):
     support.TRAIN.to_csv(tmp_path / "plays.tsv", sep="\t", index=False)
     (file := tmp_path / "study.toml").write_text('data = "plays.tsv"\nseeds = 1\nrounds = 60')

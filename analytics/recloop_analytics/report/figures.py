@@ -14,7 +14,7 @@ from recloop_analytics.comparison import Arm
 from recloop_analytics.measures import MEASURES
 from recloop_analytics.report.drawing import MUTED, label, legend, panels
 from recloop_analytics.report.shifts import Shift
-from recloop_analytics.statistics import Estimate, estimate
+from recloop_analytics.statistics import Estimate
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Figures:
 
     def over_time(self, metrics: Sequence[str]) -> Figure | None:
         """A panel for each of the metrics that has values: lines, or dots where there is one iteration."""
-        series = {metric: {arm.name: _series(arm, metric) for arm in self.arms} for metric in metrics}
+        series = {metric: {arm.name: arm.curve(metric) for arm in self.arms} for metric in metrics}
         series = {metric: lines for metric, lines in series.items() if any(lines.values())}
         if not series:
             return None
@@ -48,7 +48,7 @@ class Figures:
             return None
         figure, (axes,) = panels(1, 1, 4.2, len(arms))
         for arm in arms:
-            pen, gini, f1 = self.pens[arm.name], _series(arm, "gini"), _series(arm, "f1")
+            pen, gini, f1 = self.pens[arm.name], arm.curve("gini"), arm.curve("f1")
             xs, ys = [point.mean for point in gini.values()], [f1[iteration].mean for iteration in gini]
             axes.plot(xs, ys, **{**pen, "marker": "", "linewidth": 1.1, "alpha": 0.6})
             axes.plot(xs[0], ys[0], **pen, markerfacecolor="white", markersize=6)
@@ -95,11 +95,6 @@ class Figures:
                 axes.errorbar(point.mean, row, xerr=_margin(point), **self.pens[name], markersize=6)
         axes.set_yticks(range(len(lines)), [label(name, 32) for name in lines])
         axes.set_ylim(len(lines) - 0.4, -0.6)
-
-
-def _series(arm: Arm, metric: str) -> dict[int, Estimate]:
-    values = {iteration: arm.values(metric, iteration) for iteration in range(arm.last + 1)}
-    return {iteration: estimate(list(seeds.values())) for iteration, seeds in values.items() if seeds}
 
 
 def _margin(point: Estimate) -> float:

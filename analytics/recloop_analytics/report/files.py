@@ -20,7 +20,7 @@ from recloop_analytics.report.drawing import Picture, house_style, pens, picture
 from recloop_analytics.report.figures import Figures
 from recloop_analytics.report.shifts import Shift, shift_of
 from recloop_schemas.errors import InputError
-from recloop_schemas.files import whole_file
+from recloop_schemas.files import atomic_write
 from recloop_schemas.text import counted, printable
 
 DETAILED_ARMS = 24
@@ -64,7 +64,7 @@ def write_report(collection: Collection, out: Path) -> Path:
         raise InputError(f"{folder / taken} exists and belongs to no report; choose another --out")
     for path, data in {page: html.encode(), **{folder / name: data for name, data in beside.items()}}.items():
         if data:
-            with whole_file(path) as file:
+            with atomic_write(path) as file:
                 file.write(data)
         else:
             path.unlink(missing_ok=True)  # The report before may have had it.

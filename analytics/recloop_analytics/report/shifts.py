@@ -7,7 +7,7 @@ import numpy as np
 
 from recloop_analytics.collection import Run
 from recloop_analytics.database import Database, Member
-from recloop_schemas.arrays import Floats
+from recloop_schemas.data.arrays import Floats
 
 MOVERS = 10
 LORENZ_POINTS = 201

@@ -9,7 +9,7 @@ from recloop_analytics.collection import Collection
 from recloop_analytics.comparison import Arm
 from recloop_analytics.measures import MEASURES
 from recloop_analytics.statistics import estimate
-from recloop_schemas.reading import Reading
+from recloop_schemas.data.ingest_report import IngestReport
 
 PAPER_COLUMNS = ("f1", "precision", "recall", "gini", "popularity", "popularity_rel", "coverage", "fill_rate")
 
@@ -61,9 +61,9 @@ def settings_rows(collection: Collection) -> tuple[dict[str, list[str]], dict[st
     return differing, shared
 
 
-def readings(collection: Collection) -> list[tuple[Reading, list[str]]]:
+def readings(collection: Collection) -> list[tuple[IngestReport, list[str]]]:
     """Each dataset, with the arms that ran on it."""
-    found: dict[str, tuple[Reading, list[str]]] = {}
+    found: dict[str, tuple[IngestReport, list[str]]] = {}
     for arm, runs in collection.by_arm().items():
         started = runs[0].snapshot.folder.started
         found.setdefault(started.data, (started.reading, []))[1].append(arm)

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
 
-from recloop_schemas.blocks import Block, Event
 from recloop_schemas.errors import DamagedLogError
-from recloop_schemas.events import EVENT_TYPES, FORMAT
+from recloop_schemas.events.blocks import Block, Event
+from recloop_schemas.events.types import EVENT_TYPES, FORMAT
+from recloop_streams.migration import upgraded
 
 MAX_RECORD_BYTES = 8 << 20
 """The largest block that the settings allow is just over 5 MB."""
@@ -61,13 +62,15 @@ def place(record: Record) -> str:
 
 def _decode(record: Record) -> Event:
     headers = dict(record.headers)
-    if int(headers["format"]) != FORMAT:
-        raise ValueError(f"it is in format {int(headers['format'])}, and this recloop reads {FORMAT}")
     event = EVENT_TYPES[headers["event"].decode()]
     if not record.topic.endswith(f".{event.topic}"):
         raise ValueError(f"{event.name} belongs on the {event.topic} topic")
+
+    def fields(text: bytes) -> dict[str, Any]:
+        return upgraded(event.name, json.loads(text), int(headers["format"]), place(record))
+
     if not issubclass(event, Block):
-        return event.model_validate_json(record.value)
+        return event.model_validate(fields(record.value))
     table = pa.ipc.open_stream(record.value).read_all()
     table.validate(full=True)
-    return event.from_arrow(json.loads(table.schema.metadata[b"recloop"]), table)
+    return event.from_arrow(fields(table.schema.metadata[b"recloop"]), table)

@@ -1,21 +1,22 @@
 """How to reach a broker. SASL and TLS settings come from the environment, and go nowhere but the socket."""
 
 import asyncio
-import os
 import re
 import ssl
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from itertools import cycle
 from typing import Any, Literal
 
 from aiokafka.conn import create_conn
 from aiokafka.errors import KafkaError
 from aiokafka.helpers import create_ssl_context
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, stop_after_delay, wait_fixed
 
 from recloop_schemas.errors import InputError, RecloopError
-from recloop_schemas.options import Options, parse
 
 PREFIX = "RECLOOP_KAFKA_"
 FIRST_CONTACT = 10
@@ -28,8 +29,10 @@ class BrokerError(RecloopError):
     """The broker is away or has refused something. A service that meets this is worth restarting."""
 
 
-class Environment(Options):
+class Environment(BaseSettings):
     """Each field is a variable: `RECLOOP_KAFKA_` and its name in capitals."""
+
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, allow_inf_nan=False)
 
     timeout: float = Field(60, ge=5, le=86400)
     partitions: int = Field(6, ge=1, le=1000)
@@ -66,24 +69,35 @@ class Broker:
 
     async def reach(self, patience: float) -> None:
         """Wait for a first answer. aiokafka's clients would hide the reason for getting none."""
-        deadline = time.monotonic() + patience
-        while True:
-            for host, port in self._servers:
-                try:
-                    async with asyncio.timeout(max(1, deadline - time.monotonic()) / len(self._servers)):
-                        (await create_conn(host, port, **self.security)).close()
-                    return
-                except ssl.SSLError as error:
-                    raise InputError(f"TLS with {self.address} failed: {error.reason}") from None
-                except (OSError, KafkaError) as error:
-                    if isinstance(error, KafkaError) and not error.retriable:
-                        raise InputError(f"the broker at {self.address} refused us: {error}") from None
-                    reason = _reason(error)
-            if time.monotonic() > deadline:
-                raise BrokerError(
-                    f"cannot reach a Kafka broker at {self.address} in {patience:g} s: {reason}"
-                )
-            await asyncio.sleep(0.25)
+        deadline, servers = time.monotonic() + patience, cycle(self._servers)
+        tries = AsyncRetrying(
+            retry=retry_if_exception_type((OSError, KafkaError)),
+            stop=stop_after_delay(patience) & stop_after_attempt(len(self._servers)),
+            wait=wait_fixed(0.25 / len(self._servers)),
+            reraise=True,
+        )
+        try:
+            async for attempt in tries:
+                with attempt:
+                    await self._connect(
+                        *next(servers), max(1, deadline - time.monotonic()) / len(self._servers)
+                    )
+        except (OSError, KafkaError) as error:
+            raise BrokerError(
+                f"cannot reach a Kafka broker at {self.address} in {patience:g} s: {_reason(error)}"
+            ) from None
+
+    async def _connect(self, host: str, port: int, seconds: float) -> None:
+        """What trying again cannot mend is an `InputError`."""
+        try:
+            async with asyncio.timeout(seconds):
+                (await create_conn(host, port, **self.security)).close()
+        except ssl.SSLError as error:
+            raise InputError(f"TLS with {self.address} failed: {error.reason}") from None
+        except KafkaError as error:
+            if error.retriable:
+                raise
+            raise InputError(f"the broker at {self.address} refused us: {error}") from None
 
     @asynccontextmanager
     async def asked(self) -> AsyncIterator[None]:
@@ -110,11 +124,12 @@ def _reason(error: Exception) -> str:
 
 
 def _environment() -> Environment:
-    variables = {name: os.environ.get(PREFIX + name.upper()) for name in Environment.model_fields}
     try:
-        return parse(Environment, {name: value for name, value in variables.items() if value}, PREFIX)
-    except InputError as error:
-        raise InputError(re.sub(rf"{PREFIX}\w+", lambda name: name[0].upper(), str(error))) from None
+        return Environment()
+    except ValidationError as error:
+        fault = error.errors()[0]
+    name, reason = PREFIX + str(fault["loc"][0]).upper(), fault["msg"]
+    raise InputError(f"setting '{name}' cannot be {fault['input']!r}: {reason[0].lower()}{reason[1:]}")
 
 
 def _security(given: Environment) -> dict[str, Any]:

@@ -2,17 +2,17 @@
 
 import asyncio
 import math
-import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from itertools import groupby
 from typing import Any, Literal, Self
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from tenacity import AsyncRetrying, retry_if_result, stop_after_delay, wait_fixed
 
-from recloop_schemas.blocks import Event, Topic
 from recloop_schemas.errors import InputError
-from recloop_schemas.events import Started
+from recloop_schemas.events.blocks import Event, Topic
+from recloop_schemas.events.types import Started
 from recloop_streams.kafka import codec, topics
 from recloop_streams.kafka.connection import FIRST_CONTACT, Broker
 from recloop_streams.kafka.reader import Reader
@@ -32,11 +32,14 @@ class KafkaLog:
         await broker.reach(broker.timeout if absent == "wait" else FIRST_CONTACT)
         if absent == "create":
             await topics.create(broker, name)
-        deadline = time.monotonic() + {"create": broker.timeout, "wait": math.inf, "refuse": 0}[absent]
-        while (partitions := await topics.partitions(broker, name)) is None:
-            if time.monotonic() > deadline:
-                raise InputError(f"the broker at {broker.address} has no run named {name}")
-            await asyncio.sleep(0.5 if absent == "wait" else 0.05)
+        partitions: dict[Topic, int] | None = await AsyncRetrying(
+            retry=retry_if_result(lambda found: found is None),
+            stop=stop_after_delay({"create": broker.timeout, "wait": math.inf, "refuse": 0}[absent]),
+            wait=wait_fixed(0.5 if absent == "wait" else 0.05),
+            retry_error_callback=lambda _: None,
+        )(topics.partitions, broker, name)
+        if partitions is None:
+            raise InputError(f"the broker at {broker.address} has no run named {name}")
         # Not idempotent: readers drop copies anyway, and an idempotent producer can stick after an outage.
         producer = AIOKafkaProducer(**broker.options, acks="all", max_request_size=codec.MAX_RECORD_BYTES)
         async with _connected(broker, producer):

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import pyarrow as pa
 
 from recloop_schemas.errors import DamagedLogError
-from recloop_schemas.events import Chunk
+from recloop_schemas.events.types import Chunk
+from recloop_streams.block_assembler import BlockAssembler
 from recloop_streams.checkpoints import Weights, pack, unpack
-from recloop_streams.gathering import Gathering
 
 CHUNK_BYTES = 4 << 20
 
@@ -35,13 +35,15 @@ class Models:
         self.night = -1
         self.checksum = ""
         self._file = b""
-        self._arriving: dict[tuple[int, str], Gathering] = {}
+        self._arriving: dict[tuple[int, str], BlockAssembler] = {}
 
     def follow(self, chunk: Chunk) -> bool:
         """Whether the chunk has completed newer weights."""
         if chunk.number <= self.night:
             return False
-        if not (whole := self._arriving.setdefault((chunk.number, chunk.checksum), Gathering()).add(chunk)):
+        if not (
+            whole := self._arriving.setdefault((chunk.number, chunk.checksum), BlockAssembler()).add(chunk)
+        ):
             return False
         file = b"".join(piece for part in whole for piece in part.data.to_pylist())
         if hashlib.sha256(file).hexdigest() != chunk.checksum:

@@ -7,8 +7,8 @@ from typing import Any
 from aiokafka import TopicPartition
 from aiokafka.errors import OffsetOutOfRangeError
 
-from recloop_schemas.blocks import Event, Series
 from recloop_schemas.errors import DamagedLogError
+from recloop_schemas.events.blocks import Event, Series
 from recloop_streams.kafka import codec
 from recloop_streams.kafka.connection import Broker
 
@@ -63,7 +63,7 @@ class Reader:
             self._answered, self._positions[partition] = time.monotonic(), records[-1].offset + 1
             for record in records:
                 event = codec.decode(record)
-                # Pulses repeat by design, and `Models` tells its chunks apart by their checksum.
+                # Heartbeats repeat by design, and `Models` tells its chunks apart by their checksum.
                 if event.topic in ("status", "models") or self._copies.is_first(event, record):
                     events.append(event)
         return events

@@ -9,8 +9,8 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import TopicAlreadyExistsError, for_code
 
-from recloop_schemas.blocks import Topic
 from recloop_schemas.errors import InputError
+from recloop_schemas.events.blocks import Topic
 from recloop_streams.kafka.codec import MAX_RECORD_BYTES
 from recloop_streams.kafka.connection import Broker
 

@@ -1,15 +1,15 @@
 """From a folder into Kafka. It is how every run gets there, whether new, interrupted or finished."""
 
 from recloop_schemas.errors import InputError
-from recloop_schemas.events import Closed, Goal, Playlists, Started
-from recloop_schemas.schedule import HISTORY, Step
+from recloop_schemas.events.schedule import HISTORY, Step
+from recloop_schemas.events.types import Closed, Goal, Playlists, Started
 from recloop_streams.checkpoints import FolderCheckpoints
 from recloop_streams.folder import RunFolder
 from recloop_streams.kafka.log import KafkaLog
 from recloop_streams.kafka.models import chunks
 
 
-async def claim(log: KafkaLog, started: Started, rounds: int | None = None) -> None:
+async def claim_name(log: KafkaLog, started: Started, rounds: int | None = None) -> None:
     """Take the log's name, unless another run has it. A new run gives `rounds`, which must not be passed."""
     if not any(isinstance(event, Started) for event in await log.read("control")):
         # Two runs may both find the name free. The first in the log has it.
@@ -17,7 +17,7 @@ async def claim(log: KafkaLog, started: Started, rounds: int | None = None) -> N
     control = await log.read("control")
     holder = next(event for event in control if isinstance(event, Started))
     goal = max((event.number for event in control if isinstance(event, Goal)), default=0)
-    difference = holder.difference(started.settings, started.data)
+    difference = holder.difference(started.settings, started.data, started.plugins)
     if difference or (rounds is not None and goal > rounds):
         raise InputError(
             f"the name {log.name} is taken on {log.broker.address} by a run with "

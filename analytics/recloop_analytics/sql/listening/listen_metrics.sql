@@ -1,0 +1,48 @@
+-- What was listened to.
+create view $listen_metrics as
+with
+    counts as materialized (
+        select iteration, listened, plays, long_tail, artist
+        from (
+            select iteration, item, count(*) as listened
+            from (select iteration, unnest(listens) as item from $days)
+            group by all
+        )
+        join $catalogue using (item)
+    ),
+    by_item as (
+        select
+            iteration,
+            list(listened) as counts,
+            sum(listened)::bigint as total,
+            sum(listened) filter (where long_tail) as in_tail,
+            sum(listened * plays) as item_plays
+        from counts
+        group by iteration
+    ),
+    by_artist as (
+        select iteration, list(listened) as artist_counts
+        from (
+            select iteration, artist, sum(listened)::bigint as listened
+            from counts where artist is not null group by all
+        )
+        group by iteration
+    )
+select
+    iteration,
+    coalesce(total, 0) as listen_count,
+    gini(counts, $catalogue_size) as listen_gini,
+    coalesce(len(counts), 0) as listen_coverage,
+    gini(artist_counts, artist_count) as listen_artist_gini,
+    case when artist_count > 0 then coalesce(len(artist_counts), 0) end as listen_artist_coverage,
+    item_plays / total as listen_popularity,
+    shannon(counts) as listen_entropy,
+    coalesce(in_tail, 0) / total as listen_long_tail_share,
+    organic / total as organic_share,
+    session_length
+from $session_lengths
+cross join $artist_count
+left join by_item using (iteration)
+left join by_artist using (iteration)
+where iteration > 0
+order by iteration;

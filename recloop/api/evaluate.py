@@ -1,0 +1,70 @@
+"""Next-item accuracy, with no simulation."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from recloop.configure import PathLike, given, planned, refuse_unused
+from recloop.progress import RunProgress
+from recloop.sources import Sources
+from recloop.tuning.accuracy import USED, check_measurable, measure
+from recloop_recommenders.pipeline import Pipeline
+from recloop_schemas.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from recloop_ingest.load import Source
+
+
+def evaluate(
+    data: "Source",
+    test: "Source | None" = None,
+    *,
+    items: "Source | None" = None,
+    algorithm: object = None,
+    rerank: object = None,
+    seed: int | None = None,
+    config: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    quiet: bool = False,
+) -> "pd.DataFrame":
+    """One row with `hr@20` and `mrr@20` over every prefix of the held-out sessions, and `fit_seconds`.
+
+    The playlists are those that a run would give: reranked, padded and without the seed, if so set.
+    """
+    import pandas as pd
+
+    flags = given(algorithm=algorithm, rerank=rerank, seed=seed)
+    return pd.DataFrame([evaluation(Sources(data, test, items), config, flags, settings, quiet)])
+
+
+def evaluation(
+    sources: Sources,
+    config: PathLike | None,
+    flags: Mapping[str, Any],
+    settings: Mapping[str, Any] | None,
+    quiet: bool,
+) -> dict[str, Any]:
+    with planned(config, flags, settings) as plan:
+        left_aside = refuse_unused("evaluate", USED, config, settings)
+        check_measurable("evaluate", plan.settings)
+        dataset, reading = sources.under(settings).read(plan.data)
+        if not len(dataset.test):
+            raise InputError(
+                "there are no held-out sessions to evaluate on: give --test, or a larger --test-share"
+            )
+        Pipeline.of(plan.settings).check(dataset.catalogue)
+        progress, test = RunProgress(quiet=quiet), dataset.test.plays
+        progress.say("\n".join(filter(None, [reading.brief(), left_aside])))
+        with progress:
+            accuracy = measure(plan.settings, dataset.catalogue, dataset.train.plays, test, progress.note)
+    return {
+        "algorithm": plan.settings.algorithm.name,
+        "rerank": plan.settings.rerank.name,
+        "hr@20": accuracy.hit_rate,
+        "mrr@20": accuracy.mrr,
+        "queries": len(test.values) - len(test),
+        "fit_seconds": round(accuracy.fit_seconds, 3),
+        "answer_seconds": round(accuracy.answer_seconds, 3),
+        "synthetic": reading.synthetic,
+    }

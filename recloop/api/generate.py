@@ -1,0 +1,49 @@
+"""Make a synthetic log."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def generate(
+    out: str | os.PathLike[str] | None = None,
+    *,
+    sessions: int | None = None,
+    items: int | None = None,
+    artists: int | None = None,
+    shape: str | None = None,
+    scale: float = 1.0,
+    seed: int = 0,
+    item_table: str | os.PathLike[str] | None = None,
+) -> "pd.DataFrame":
+    """A synthetic log, also saved to `out` if that is given. No file is ever overwritten.
+
+    `shape` is "nowplaying" or "30music". `item_table` is where to save the titles, artist names and genres.
+    """
+    from recloop_ingest import synthetic
+    from recloop_ingest.saving import check_new, save
+
+    paths = [Path(path) for path in (out, item_table) if path is not None]
+    check_new(paths)
+    made = synthetic.Synthetic(sessions, items, artists, shape, scale, seed)
+    log = made.log()
+    if out is not None:
+        save(log, Path(out))
+    if item_table is not None:
+        save(made.item_table(), Path(item_table))
+    return log
+
+
+@contextmanager
+def synthetic_files(**size: Any) -> Iterator[tuple[Path, Path]]:
+    """A log from `generate` and its item table, as temporary files."""
+    with TemporaryDirectory() as scratch:
+        plays, items = Path(scratch, "synthetic.tsv"), Path(scratch, "synthetic-items.tsv")
+        generate(plays, **size, item_table=items)
+        yield plays, items

@@ -1,0 +1,97 @@
+"""A study from its file to its report."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from recloop import lifecycle
+from recloop.api.report import report
+from recloop.progress import RunProgress
+from recloop.studies.budget import budget, size
+from recloop.studies.design import design
+from recloop.studies.file import StudyFile
+from recloop.studies.inputs import read_inputs
+from recloop.studies.scheduler import Scheduler, share_done
+from recloop.studies.survey import survey
+from recloop_analytics.manifest import MANIFEST, holds_study, run_path
+from recloop_recommenders.plugins.loading import fingerprints
+from recloop_schemas.errors import InputError, RecloopError
+from recloop_schemas.files import as_json, atomic_write
+from recloop_schemas.text import counted
+from recloop_services.runners.registry import last_runner, runner_for
+from recloop_streams.writer import FolderWriter
+
+if TYPE_CHECKING:
+    from recloop_ingest.load import Source
+
+
+class Outcome(NamedTuple):
+    page: Path | None
+    failures: dict[str, str]
+
+    def check(self) -> None:
+        if self.failures:
+            name, fault = next(iter(self.failures.items()))
+            raise RecloopError(
+                f"{counted(len(self.failures), 'run')} failed, first {name}: {fault}. "
+                "The others are kept, and running the study again retries only these"
+            )
+
+
+def conduct(
+    file: StudyFile,
+    out: Path,
+    data: "Source | None",
+    test: "Source | None",
+    *,
+    arms: Sequence[str] = (),
+    jobs: int | None = None,
+    broker: str | None = None,
+    redo: bool = False,
+    quiet: bool = False,
+    dry_run: bool = False,
+) -> Outcome:
+    """Everything is checked before anything is written."""
+    planned, say = design(file, [arms] if isinstance(arms, str) else arms), RunProgress(quiet=quiet).say
+    if (
+        out.exists()
+        and not holds_study(out)
+        and (not out.is_dir() or any(p.suffix != ".tmp" for p in out.iterdir()))
+    ):
+        raise InputError(f"{out} holds other files; choose a new or empty folder")
+    runner = runner_for(out, broker)
+    runner.check(planned.runs[0].plan.settings)
+    inputs = read_inputs(file, planned.runs, data, test)
+    # Taken once, so that a file which is edited while the study runs fails those runs and joins no arm.
+    code = {arm: fingerprints(plan.settings) for arm, plan in {r.arm: r.plan for r in planned.runs}.items()}
+    earlier = survey(planned.runs, inputs, code, out, redo=redo)
+    for _, reading in inputs.values():
+        say(reading.brief())
+
+    left = {run.name: 1 if run in earlier.stale else 1 - share_done(run, out) for run in planned.runs}
+    due = [run for run in planned.runs if run not in earlier.finished]
+    seeds = len(file.heading.seeds)
+    shape = f"{counted(len(left) // seeds, 'arm')} with {counted(seeds, 'seed')}"
+    say(f"{shape}: {counted(len(left), 'run')}, {len(due):,} to do")
+    if earlier.stale:
+        say(f"{counted(len(earlier.stale), 'run')} made with other code will start again from the first step")
+    if earlier.damaged:
+        say(f"{counted(len(earlier.damaged), 'damaged run')} will be mended, first {earlier.damaged[0].name}")
+    if due:
+        cost = budget(left, due, inputs, jobs or runner.usual_jobs)
+        say(str(cost))
+        free = shutil.disk_usage(next(path for path in (out, *out.absolute().parents) if path.exists())).free
+        if cost.disk > free:
+            raise InputError(f"the study needs about {size(cost.disk)} in {out}, and {size(free)} are free")
+    if dry_run:
+        return Outcome(None, {})
+
+    with FolderWriter(out):  # Its lock keeps a second study out.
+        for run in earlier.stale:  # All of them now, so that an interruption leaves no arm with two versions.
+            with FolderWriter(path := run_path(out, run.name)) as writer:
+                lifecycle.restart(writer, code[run.arm], last_runner(path, broker or "none"))
+        with atomic_write(out / MANIFEST) as manifest:
+            manifest.write(as_json(planned.manifest))
+        failures = Scheduler(out.absolute(), inputs, code, cost.jobs, broker, quiet).run(due) if due else {}
+        return Outcome(report(out) if len(failures) < len(planned.runs) else None, failures)

@@ -1,0 +1,87 @@
+"""How long a run will take, from a second of trial training and scoring on this machine."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from recloop_recommenders.algorithms.neural.devices import computing
+from recloop_recommenders.algorithms.neural.model import NeuralRecommender
+from recloop_recommenders.algorithms.neural.scoring import Scorer
+from recloop_recommenders.algorithms.neural.trainer import Trainer, batch_size
+from recloop_recommenders.algorithms.neural.weights import Weights
+from recloop_schemas.data.arrays import Ragged
+from recloop_schemas.data.dataset import Dataset
+from recloop_schemas.settings.run import Settings
+from recloop_schemas.text import spoken
+
+WARM_UP_STEPS, TRIAL_SECONDS, TRIAL_QUERIES = 5, 0.5, 512
+
+
+@dataclass(frozen=True)
+class DurationEstimate:
+    seconds: float
+    first_training: float
+    """The part of `seconds` that goes into the first model."""
+    message: str
+    """The duration and the settings that shorten it, in two sentences."""
+
+
+def nightly_targets(settings: Settings, real: Ragged, rounds: int) -> list[int]:
+    """How many plays each night's epoch predicts, if playlists are long enough for every listening slot."""
+    retraining, listening = settings.retraining, settings.listening
+    if retraining.mode == "never":
+        return []
+    kept = len(real.values) - len(real) if retraining.real else 0
+    per_round = len(real) * listening.share * (listening.listens + settings.seeds.length - 1)
+    days = range(retraining.every, rounds + 1, retraining.every)
+    return [kept + round(per_round * min(done, retraining.window or done)) for done in days]
+
+
+def estimate(settings: Settings, dataset: Dataset, rounds: int) -> DurationEstimate:
+    """The time that the model will spend training and answering in a run of `rounds` rounds."""
+    model, real = NeuralRecommender(settings, lambda _: None), dataset.train.plays
+    algorithm, items = model.network.settings, len(dataset.catalogue)
+    first, nights = len(real.values) - len(real), nightly_targets(settings, real, rounds)
+    random = np.random.default_rng(0)
+    with computing(algorithm.threads):
+        weights = Weights(model.network, items, random, model.device)
+        per_query = _seconds_per_query(weights, settings.playlist.length)
+        trainer = Trainer(model.network, weights, real, random)
+        training = first_training = algorithm.epochs * first * _seconds_per_target(trainer)
+        if nights:
+            trainer.batch_size = batch_size(algorithm, nights[-1])
+            training += settings.retraining.epochs * sum(nights) * _seconds_per_target(trainer)
+    asked = len(real) * (1 + settings.listening.share * settings.retraining.every)
+    seconds = training + (len(nights) + 1) * per_query * (
+        min(items, asked) if settings.seeds.length == 1 else asked
+    )
+    return DurationEstimate(
+        seconds,
+        first_training,
+        f"{algorithm.name} will take about {spoken(seconds)} on {model.device} to train and answer. "
+        "To shorten that, lower listening.share, the rounds or algorithm.epochs, set retraining.window, or "
+        f"{'use a GPU' if model.device.type == 'cpu' else 'raise algorithm.batch_size'}.",
+    )
+
+
+def _seconds_per_target(trainer: Trainer) -> float:
+    started, first, latest = time.perf_counter(), 0, 0
+    for step, (epoch, done) in enumerate(trainer.run(epochs=WARM_UP_STEPS * 2)):
+        latest = epoch * trainer.targets + done
+        if step < WARM_UP_STEPS:
+            started, first = time.perf_counter(), latest
+        elif time.perf_counter() > started + TRIAL_SECONDS:
+            break
+    trainer.loss.item()  # Waits for the device.
+    return (time.perf_counter() - started) / max(1, latest - first)
+
+
+def _seconds_per_query(weights: Weights, length: int) -> float:
+    scorer, vectors = Scorer(weights.items), weights.items[:TRIAL_QUERIES]
+    ties = np.zeros(len(vectors), np.uint64)
+    with computing(threads=1):
+        scorer.best(vectors[:1], ties[:1], length)  # Loads the kernels.
+        started = time.perf_counter()
+        scorer.best(vectors, ties, length)
+    return (time.perf_counter() - started) / len(vectors)

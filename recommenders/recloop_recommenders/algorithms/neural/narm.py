@@ -1,0 +1,50 @@
+"""NARM (Li et al., 2017): a GRU, and attention over its states."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from recloop_recommenders.algorithms.neural.dropout import Dropout
+from recloop_recommenders.algorithms.neural.gru import gru_step
+from recloop_recommenders.algorithms.neural.network import AttentionNetwork, Layers, attention_weights
+from recloop_schemas.data.arrays import Floats
+from recloop_schemas.settings.neural import NarmSettings
+
+
+class Narm(AttentionNetwork[NarmSettings]):
+    def new_tables(self, items: int, random: np.random.Generator) -> dict[str, Floats]:
+        # The original's variance, 2 / items, leaves a large catalogue's items too alike to learn quickly.
+        return {"items": random.normal(0, 0.1, (items, self.settings.units))}
+
+    def new_layers(self, random: np.random.Generator) -> dict[str, Floats]:
+        units = self.settings.units
+
+        def normal(rows: int, columns: int) -> Floats:
+            return random.normal(0, np.sqrt(2 / units), (rows, columns))
+
+        def orthogonal() -> Floats:
+            # By torch, whose threads are under our control. numpy's are not, and they move the last digits.
+            matrix: Floats = torch.linalg.qr(torch.tensor(normal(units, units))).Q.numpy()
+            return matrix
+
+        return {
+            "input": normal(units, 3 * units),
+            "gates": np.hstack([orthogonal(), orthogonal()]),
+            "candidate": orthogonal(),
+            "bias": np.zeros(3 * units),
+            "earlier": normal(units, units),
+            "latest": normal(units, units),
+            "attention": random.normal(0, np.sqrt(2), units),
+            "output": normal(2 * units, units),
+        }
+
+    def encode(self, layers: Layers, inputs: Tensor, drop: Dropout, state: Tensor | None = None) -> Tensor:
+        projected = drop(inputs, self.settings.input_dropout) @ layers["input"] + layers["bias"]
+        steps = [inputs.new_zeros(len(inputs), self.settings.units)]
+        for column in projected.unbind(1):
+            steps.append(gru_step(layers, column, steps[-1]))
+        states = torch.stack(steps[1:], 1)
+        # (rows, the prefix's end, a position, units)
+        pairs = (states @ layers["latest"])[:, :, None] + (states @ layers["earlier"])[:, None]
+        attended = attention_weights(pairs.sigmoid_() @ layers["attention"]) @ states
+        return drop(torch.cat([attended, states], 2), self.settings.hidden_dropout) @ layers["output"]

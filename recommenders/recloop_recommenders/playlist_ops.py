@@ -1,0 +1,84 @@
+"""Changes to playlists held as (listeners, length) matrices with `EMPTY` after each row's end."""
+
+from typing import Any
+
+import numpy as np
+
+from recloop_recommenders.compiled import in_parallel, inline_kernel, kernel
+from recloop_schemas.data.arrays import EMPTY, Floats, Int32s, Int64s
+
+
+def demote(pool: Int32s, penalties: Floats, length: int) -> Int32s:
+    """Add each penalty to its position, sort stably and keep `length`. An infinite penalty drops its item."""
+    playlists = np.full((len(pool), length), EMPTY, np.int32)
+    in_parallel(len(pool), lambda rows: _demote(pool[rows], penalties[rows], playlists[rows]))
+    return playlists
+
+
+@kernel
+def _demote(pool: Int32s, penalties: Floats, playlists: Int32s) -> None:
+    """Counts the keys below each, which needs no branches and on short lists beats a sort."""
+    width = pool.shape[1]
+    keys = np.full(-(-width // 16) * 16, np.inf)  # a whole number of vectors
+    for row in range(len(pool)):
+        for at in range(width):
+            keys[at] = np.inf if pool[row, at] == EMPTY else at + penalties[row, at]
+        for at in range(width):
+            key, place = keys[at], 0
+            for other in range(len(keys)):
+                place += keys[other] < key
+            while place < playlists.shape[1] and playlists[row, place] != EMPTY:  # taken by an equal key
+                place += 1
+            if place < playlists.shape[1] and key < np.inf:
+                playlists[row, place] = pool[row, at]
+
+
+@kernel
+def without(pool: Int32s, offsets: Int64s, unwanted: Int32s, length: int) -> Int32s:
+    """The first `length` items of each row that are not in that row of the ragged (offsets, unwanted)."""
+    playlists = np.full((len(pool), length), EMPTY, np.int32)
+    for row in range(len(pool)):
+        filled = 0
+        for item in pool[row]:
+            if filled < length and not _holds(unwanted, offsets[row], offsets[row + 1], item):
+                playlists[row, filled] = item
+                filled += 1
+    return playlists
+
+
+@kernel
+def append_new(playlists: Int32s, padding: Int32s) -> Int32s:
+    """Fill each row's empty slots with the first items of its padding that it lacks."""
+    padded, length = playlists.copy(), playlists.shape[1]
+    for row in range(len(padded)):
+        playlist = padded[row]
+        if playlist[-1] == EMPTY:
+            own = filled = np.count_nonzero(playlist != EMPTY)
+            for item in padding[row]:
+                if filled < length and not _holds(playlist, 0, own, item):
+                    playlist[filled] = item
+                    filled += 1
+    return padded
+
+
+@kernel
+def scores_of(playlists: Int32s, pool: Int32s, scores: Floats) -> Floats:
+    """Each item's score in the same row of the pool; -inf for an empty slot or an item not in it."""
+    found, width = np.full(playlists.shape, -np.inf), pool.shape[1]
+    for row in range(len(playlists)):
+        at = 0  # The search goes on from the last find, so a playlist in the pool's order takes one pass.
+        for slot, item in enumerate(playlists[row]):
+            for _ in range(0 if item == EMPTY else width):
+                if pool[row, at] == item:
+                    found[row, slot] = scores[row, at]
+                    break
+                at = at + 1 if at + 1 < width else 0
+    return found
+
+
+@inline_kernel
+def _holds(items: Int32s, start: int, stop: Any, item: int) -> bool:
+    found = False
+    for at in range(start, stop):
+        found |= items[at] == item
+    return found

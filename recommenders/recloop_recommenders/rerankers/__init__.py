@@ -1,0 +1,1 @@
+"""The built-in rerankers. Each has its entry in `recloop_schemas.settings.rerankers`."""

@@ -1,0 +1,70 @@
+"""The real log as the simulation sees it: a catalogue, training sessions and held-out sessions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recloop_schemas.data.arrays import EMPTY, Floats, Int32s, Ragged, read_only
+from recloop_schemas.errors import InputError
+
+CATALOGUE_LAYOUT = pa.schema(
+    [
+        ("item_id", pa.string()),
+        ("artist_id", pa.string()),
+        ("title", pa.string()),
+        ("artist_name", pa.string()),
+        ("attributes", pa.map_(pa.string(), pa.string())),
+    ]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """The items played in training, sorted by `item_id` as text. An item's number is its row."""
+
+    table: pa.Table  # CATALOGUE_LAYOUT; all but item_id may be null
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @cached_property
+    def artists(self) -> Int32s:
+        """Each item's artist as a number from 0, or `EMPTY` where it is unknown."""
+        numbers = self.table["artist_id"].combine_chunks().dictionary_encode().indices
+        return read_only(np.array(numbers.fill_null(EMPTY), np.int32))  # Plug-ins see this very array.
+
+    def require_artists(self, needed_by: str) -> None:
+        if (self.artists == EMPTY).all():
+            raise InputError(
+                f"{needed_by} needs artists, and the data has none: add an ArtistId column or an item table"
+            )
+
+    def attribute(self, name: str) -> pa.ChunkedArray:
+        """One text value per item, from a column or else from `attributes`. Null where it has none."""
+        if name in self.table.column_names and name != "attributes":
+            return self.table[name]
+        return pc.map_lookup(self.table["attributes"], name, "first")
+
+
+@dataclass(frozen=True, eq=False)
+class RealSessions:
+    """Sessions ordered by (time of last play, id as text), each with its plays in time order."""
+
+    ids: pa.Array  # string, one per session
+    plays: Ragged  # item numbers
+    times: Floats  # one per play: Unix seconds, or the file's own numbers where it has only an order
+
+    def __len__(self) -> int:
+        return len(self.plays)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """What a run starts from. Listener `i` stands for training session `i`."""
+
+    catalogue: Catalogue
+    train: RealSessions
+    test: RealSessions  # may be empty; holds catalogue items only, at least two to a session

@@ -1,1 +1,0 @@
-"""The five services as processes on Kafka, and the supervisor that starts them."""

@@ -1,0 +1,45 @@
+"""Who is there and what they are doing, by their heartbeats."""
+
+import time
+from typing import NoReturn
+
+from recloop_schemas.events.blocks import Event
+from recloop_schemas.events.types import Heartbeat, Service
+from recloop_services.runners.kafka.process import SECONDS_PER_HEARTBEAT
+from recloop_streams.kafka.reader import Reader
+
+GONE_AFTER = 6 * SECONDS_PER_HEARTBEAT
+
+
+class Membership:
+    """Times are our own clock's, when a heartbeat arrives, so other machines' clocks do not matter."""
+
+    def __init__(self, status: Reader) -> None:
+        self._status = status
+        self.since = time.monotonic()
+        self.heard: dict[Service, float] = {}
+        self.failure: Heartbeat | None = None
+        self._latest: dict[str, tuple[float, Heartbeat]] = {}
+
+    async def poll(self, seconds: float) -> None:
+        self._hear(await self._status.poll(seconds))
+
+    async def catch_up(self) -> None:
+        async for heartbeats in self._status.backlog():
+            self._hear(heartbeats)
+
+    async def listen(self) -> NoReturn:
+        while True:
+            await self.poll(SECONDS_PER_HEARTBEAT)
+
+    def present(self) -> list[Heartbeat]:
+        """The latest heartbeat of each process that is still there."""
+        return [heartbeat for at, heartbeat in self._latest.values() if time.monotonic() < at + GONE_AFTER]
+
+    def _hear(self, heartbeats: list[Event]) -> None:
+        for heartbeat in heartbeats:
+            assert isinstance(heartbeat, Heartbeat)
+            self.heard[heartbeat.kind] = time.monotonic()
+            self._latest[heartbeat.replica] = time.monotonic(), heartbeat
+            if heartbeat.failure and not self.failure:
+                self.failure = heartbeat

@@ -1,0 +1,75 @@
+"""Takes a folder's run to its goal on Kafka: starts the services, restarts them, and never waits for ever."""
+
+import time
+from collections.abc import Sequence
+from typing import get_args
+
+from recloop_recommenders.plugins.loading import outside_names
+from recloop_schemas.errors import InputError, RecloopError
+from recloop_schemas.events.types import Service
+from recloop_services.runners.kafka import children
+from recloop_services.runners.kafka.children import Child
+from recloop_services.runners.kafka.membership import Membership
+from recloop_services.runners.protocol import Watcher, announce
+from recloop_streams.folder import RunFolder
+from recloop_streams.kafka.log import KafkaLog
+from recloop_streams.kafka.upload import upload
+from recloop_streams.writer import FolderWriter
+
+REPLICATED: tuple[Service, ...] = ("seeder", "recommender", "listener")
+
+
+async def supervise(log: KafkaLog, writer: FolderWriter, watcher: Watcher, replicas: int) -> None:
+    """With no `replicas`, only the archiver runs here. The caller vouches for the run's plug-ins."""
+    folder = RunFolder(writer.path)
+    common = [f"--broker={log.broker.address}", f"--name={log.name}"]
+    plugins = [f"--plugin={name}" for name in outside_names(folder.started.settings)]
+    services: tuple[Service, ...] = ("coordinator", *REPLICATED * replicas) if replicas else ()
+    running: list[Child] = []
+    async with log.reader("status") as status:
+        await upload(log, folder)
+        try:
+            running.append(
+                Child("archiver", [*common, f"--out={writer.path}", f"--lock={writer.lock}"], [writer.lock])
+            )
+            running.extend(Child(service, [*common, *plugins]) for service in services)
+            await _watch(log, folder, Membership(status), running, watcher)
+        finally:
+            children.stop(running)
+
+
+async def _watch(
+    log: KafkaLog, folder: RunFolder, membership: Membership, running: Sequence[Child], watcher: Watcher
+) -> None:
+    done = -1
+    while not (running[0].finished and folder.finished):
+        # A service publishes its failure before it exits, so heartbeats are read between exit and restart.
+        ended = [child for child in running if child.process.poll() is not None]
+        await membership.poll(0.1)
+        if ended:
+            await membership.catch_up()
+        _check(log, membership)
+        for child in ended:
+            if not (child is running[0] and child.finished and folder.finished):
+                child.revive()
+        if (closed := len(folder.closed())) > done:
+            done, steps = closed, list(folder.schedule.steps(folder.goal))
+            for child in running:
+                child.restarts = 0
+            if done < len(steps):
+                announce(watcher, folder.schedule, steps, steps[done])
+        watcher.note(next((heartbeat.note for heartbeat in membership.present() if heartbeat.note), ""))
+
+
+def _check(log: KafkaLog, membership: Membership) -> None:
+    if last := membership.failure:
+        raise (InputError if last.exit_code == 2 else RecloopError)(
+            f"the {last.kind} stopped the run: {last.failure}"
+        )
+    for service in get_args(Service):
+        if time.monotonic() > membership.heard.get(service, membership.since) + log.broker.timeout:
+            verb = "answered for" if service in membership.heard else "started in"
+            raise RecloopError(
+                f"no {service} has {verb} {log.broker.timeout:g} s; its command is "
+                f"`recloop service {service} --broker {log.broker.address} --name {log.name}`"
+            )

@@ -1,0 +1,35 @@
+"""The events with which a run begins."""
+
+from recloop_listeners.protocol import build_choice
+from recloop_recommenders.pipeline import Pipeline
+from recloop_schemas.data.dataset import Catalogue, Dataset
+from recloop_schemas.data.ingest_report import IngestReport
+from recloop_schemas.events.blocks import Event
+from recloop_schemas.events.history import data_hash, history_events
+from recloop_schemas.events.types import Fingerprints, Goal, Started
+from recloop_schemas.settings.run import Settings
+from recloop_services.seeder import questions
+
+
+def start_events(
+    dataset: Dataset, reading: IngestReport, settings: Settings, rounds: int, plugins: Fingerprints
+) -> tuple[Started, list[Event]]:
+    """`Started`, and the history and goal that follow it. Refuses settings that the data cannot serve."""
+    check_fit(settings, dataset.catalogue)
+    history = history_events(dataset)
+    started = Started(
+        settings=settings,
+        reading=reading,
+        data=data_hash(history),
+        items=len(dataset.catalogue),
+        listeners=len(dataset.train),
+        questions=len(questions(dataset.test, settings.accuracy)[0]),
+        plugins=plugins,
+    )
+    return started, [*history, Goal(number=rounds)]
+
+
+def check_fit(settings: Settings, catalogue: Catalogue) -> None:
+    """Building each part once shows a missing plug-in, device or attribute before anything is logged."""
+    Pipeline.of(settings).check(catalogue)
+    build_choice(settings.choice)
