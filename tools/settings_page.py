@@ -38,6 +38,10 @@ recloop run plays.tsv --config mine.toml --set listening.share=0.2 --out runs/mi
 ```
 
 In Python, `recloop.run(..., settings={"listening.share": 0.2})` takes the same names, dotted or nested.
+It stands for `--set`, and so wins over arguments such as `seed=`.
+
+In a plug-in's `options` a dot can be part of a key. A dotted name then quotes that key:
+`--set 'algorithm.options.weights."last.fm"=2'`.
 """
 
 

@@ -85,6 +85,7 @@ def test_a_script_on_stdin(story):
     assert printed(story, "--format", "csv", script=script) == "n\n4\nlast\n2\n"
 
 
+@pytest.mark.slow
 def test_the_prompt_survives_a_mistake(story):
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"from nowhere;\nselect 6 *\n7 as answer;\nquit\n")
@@ -98,6 +99,7 @@ def test_the_prompt_survives_a_mistake(story):
 @pytest.mark.parametrize(
     "query", ["from nowhere", "select (if(range = 300000, 'x', '1'))::int from range(400000)"]
 )
+@pytest.mark.slow
 def test_a_failed_query_exits_with_2(story, query):
     done = command("sql", story, query, "--format", "csv")
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)

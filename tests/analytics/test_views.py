@@ -106,6 +106,7 @@ def test_a_mistake_gets_one_line(story, query, message):
     assert "\n" not in str(error.value)
 
 
+@pytest.mark.slow
 def test_opening_imports_no_model_and_no_code_that_the_folder_names(tmp_path):
     (tmp_path / "trap.py").write_text("raise SystemExit('imported')")
     write_run(tmp_path / "run", [[0, 1]], [[[0]]], settings={"algorithm": "trap:Model"})

@@ -10,6 +10,7 @@ from tests import support
 LINES = Path(__file__).with_name("digests-0.1.0.jsonl").read_text().splitlines()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "case", [json.loads(line) for line in LINES], ids=lambda case: str(case["settings"]["seed"])
 )

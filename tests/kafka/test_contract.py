@@ -122,6 +122,7 @@ def test_credentials_go_to_no_broker_that_only_a_folder_names(tmp_path, monkeypa
     assert last_runner(tmp_path, "127.0.0.1:9092", None, None) == before
 
 
+@pytest.mark.slow
 def test_tail_gives_the_ids_of_the_views(folder):
     lines = [json.loads(line) for line in command("tail", folder).stdout.splitlines()]
     for event, column, query in [

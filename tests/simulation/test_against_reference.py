@@ -28,6 +28,7 @@ def assert_same(folder, settings, rounds=7):
         assert {name: row[name] for name in reference} == pytest.approx(reference, rel=1e-12, abs=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protocol", ["paper", "released"])
 @pytest.mark.parametrize("rerank", ["none", "exposure", "consumption"])
 @pytest.mark.parametrize("algorithm", ["sknn", "cagh", "sr", "popular", "random"])

@@ -17,6 +17,8 @@ from examples import popular_server
 from recloop import InputError, RecloopError
 from tests import support
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "a-token-for-tests"
 IMPATIENT = {"algorithm.timeout": 2, "algorithm.retries": 0}
 
@@ -113,7 +115,6 @@ def test_requests_by_hand(server):
             assert (response.status_code, text in response.text) == (status, True), response.text
 
 
-@pytest.mark.slow
 def test_a_server_that_stalls_dies_and_comes_back(finished, tmp_path, monkeypatch):
     settings = IMPATIENT | {"rerank": "exposure"}
     with serving(finished, RECLOOP_TOKEN=TOKEN) as (process, address):

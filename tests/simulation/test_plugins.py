@@ -70,6 +70,7 @@ def test_a_personal_model_is_told_who_played_and_who_asks(tmp_path):
     assert recloop.sql(tmp_path, counts).iloc[0].tolist() == [3 * 90, 3 * 90]
 
 
+@pytest.mark.slow
 def test_opening_a_folder_never_imports_the_code_that_it_names(tmp_path):
     (source := tmp_path / "mine.py").write_text(MARKING)
     run, name, mark = tmp_path / "run", f"{source}:NextItem", tmp_path / "mine.imported"

@@ -63,6 +63,7 @@ def test_holm_rejects_what_the_step_down_procedure_rejects(ps):
     assert sorted(p for p, corrected in zip(ps, holm(ps), strict=True) if corrected >= 0.05) == left
 
 
+@pytest.mark.slow
 def test_of_1000_comparisons_with_no_true_difference_3_to_7_percent_are_called_different(tmp_path):
     pool = [support.run(tmp_path / str(seed), rounds=3, seed=seed).to_dict("records") for seed in range(24)]
     random = np.random.default_rng(0)

@@ -5,6 +5,7 @@ import hashlib
 import os
 import site
 import sys
+import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib.machinery import PathFinder
@@ -20,7 +21,7 @@ def source_files(file: Path, module: str) -> dict[str, Path]:
     """
     file = file.resolve()
     root = file.parents[min(module.count(".") + (file.stem == "__init__"), len(file.parents) - 1)]
-    installed = str(root) in _library_folders()
+    installed = str(root) in (*_library_folders(), os.path.realpath(sysconfig.get_path("stdlib")))
     files, waiting = {module: file}, [module]
     for importer in waiting:
         for name in _imports(files[importer], importer):
