@@ -2,8 +2,9 @@
 
 usage: python benchmarks/ingest.py [ROWS]
 
-Writes a synthetic log in that layout (140 bytes a row) to the temporary folder, and a tenth of it.
-Exits 1 unless reading takes at most three times DuckDB's time, under 4 GB, and grows about linearly.
+Writes a synthetic log in that layout (140 bytes a row) to the temporary folder, and a tenth of it, which is
+also saved as CSV, JSON lines and a JSON array. Exits 1 unless reading takes at most 1.5 times DuckDB's time
+and under 3 GB, with and without `where`, grows about linearly, and JSON takes at most 3 times as long as CSV.
 """
 
 import subprocess
@@ -40,10 +41,19 @@ duckdb.execute(
     [sys.argv[1]],
 )
 """
+RESAVE = """
+copy (
+    from read_csv($source, delim = '\t', quote = '', all_varchar = true,
+        names = ['user', 'time', 'artist_id', 'artist', 'track_id', 'track'])
+) to $path ({options})
+"""
+FORMATS = {"CSV": "format csv", "JSON lines": "format json", "JSON array": "format json, array true"}
 OURS = """
 from recloop_ingest.load import load
-print(load(sys.argv[1])[1].brief(), file=sys.stderr)
+from recloop_schemas.settings.data import DataSettings
+load(sys.argv[1], settings=DataSettings(where={where!r}))
 """
+WHERE = "artist_id is not null and time >= '2009-01-01'"
 PEAK = "import resource; print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
 
 
@@ -54,21 +64,38 @@ def measure(program: str, path: Path) -> tuple[float, float]:
     return time.perf_counter() - start, int(peak.split()[-1]) * 1024 / 1e9
 
 
-def main(rows: int) -> bool:
-    seconds = []
-    for size in (rows // 10, rows):
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "plays.tsv")
-            sizes = {"rows": size, "each": size // USERS, "tracks": size * 3 // 40}
-            duckdb.execute(WRITE, {**sizes, "path": str(path)})
-            (bare, bare_peak), (ours, peak) = measure(BARE, path), measure(OURS, path)
-        seconds.append(ours)
+def against_duckdb(path: Path, rows: int) -> tuple[float, bool]:
+    sizes = {"rows": rows, "each": rows // USERS, "tracks": rows * 3 // 40}
+    duckdb.execute(WRITE, {**sizes, "path": str(path)})
+    bare, bare_peak = measure(BARE, path)
+    print(f"{rows:,} rows: DuckDB {bare:.1f} s, {bare_peak:.2f} GB")
+    results = {where: measure(OURS.format(where=where), path) for where in (None, WHERE)}
+    for where, (seconds, peak) in results.items():
         print(
-            f"{size:,} rows: recloop {ours:.1f} s, {peak:.2f} GB; "
-            f"DuckDB {bare:.1f} s, {bare_peak:.2f} GB; ratio {ours / bare:.2f}"
+            f"  recloop{' with where' * bool(where)} {seconds:.1f} s, {peak:.2f} GB; ratio {seconds / bare:.2f}"
         )
-    print(f"Ten times the rows took {seconds[1] / seconds[0]:.1f} times as long")
-    return ours <= 3 * bare and peak < 4 and seconds[1] <= 13 * seconds[0]
+    return results[None][0], all(seconds <= 1.5 * bare and peak < 3 for seconds, peak in results.values())
+
+
+def json_against_csv(source: Path) -> bool:
+    seconds, path = {}, source.with_name("resaved")
+    for name, options in FORMATS.items():
+        duckdb.execute(RESAVE.format(options=options), {"source": str(source), "path": str(path)})
+        seconds[name], peak = measure(OURS.format(where=None), path)
+        print(
+            f"  {name} {seconds[name]:.1f} s, {peak:.2f} GB; ratio to CSV {seconds[name] / seconds['CSV']:.2f}"
+        )
+    return max(seconds.values()) <= 3 * seconds["CSV"]
+
+
+def main(rows: int) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "plays.tsv")
+        tenth, _ = against_duckdb(path, rows // 10)
+        json_is_quick = json_against_csv(path)
+        whole, is_quick = against_duckdb(path, rows)
+    print(f"Ten times the rows took {whole / tenth:.1f} times as long")
+    return is_quick and json_is_quick and whole <= 13 * tenth
 
 
 if __name__ == "__main__":

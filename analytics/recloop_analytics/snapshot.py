@@ -78,17 +78,17 @@ class Snapshot:
         name, kind = SOURCES[view]
         history = [series for series in HISTORY if (series.name, series.kind) == (name, kind)]
         all_series = history or [Series(name, *step) for step in self.steps if step.kind == kind]
+        empty = connection.from_arrow(EVENT_TYPES[name].layout.empty_table())  # type: ignore[attr-defined]
+        columns = ", ".join(
+            f"null::{kind} as {c}" for c, kind in zip(empty.columns, empty.types, strict=True)
+        )
         if not all_series:
-            empty = connection.from_arrow(EVENT_TYPES[name].layout.empty_table())  # type: ignore[attr-defined]
-            columns = (f"null::{type_} as {c}" for c, type_ in zip(empty.columns, empty.types, strict=True))
-            return f"select 0 as number, {', '.join(columns)} limit 0"
+            return f"select 0 as number, {columns} limit 0"
         for series in all_series:
             self.folder.checked(series)
         paths = ", ".join(literal(glob.escape(str(root / file_name(series)))) for series in all_series)
         files = f"read_parquet([{paths}], hive_partitioning = false)"
+        if history:  # The view has every column of the event, whichever the file has.
+            return f"(select {columns} limit 0) union all by name from {files}"
         # The file's name ends in its number and `.parquet`. A filter on the number thus skips whole files.
-        return (
-            f"select * from {files}"
-            if history
-            else f"select filename[-12:-9]::integer as number, * from {files}"
-        )
+        return f"select filename[-12:-9]::integer as number, * from {files}"

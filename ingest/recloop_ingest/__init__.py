@@ -1,1 +1,1 @@
-"""Users' files to sessions."""
+"""Users' files to sessions. Start reading at `load`."""

@@ -1,6 +1,6 @@
 """The count of everything that is left out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 import numpy as np
@@ -29,12 +29,17 @@ class Drops:
         if flags.any():
             self.add(reason, int(np.count_nonzero(flags)), example(int(flags.argmax())))
 
-    def bad_rows(self, count: int, place: str, fault: str) -> None:
-        """Stop at the first, unless the user has asked to go on."""
-        if not self._skip_bad_rows:
-            raise InputError(f"{place}: {fault}; mend it, or pass over such rows with --skip-bad-rows")
-        self.add("rows that cannot be read", count, f"{place}: {fault}")
+    def bad_rows(self, faults: Sequence[tuple[int, str]], place: Callable[[int], str]) -> None:
+        """Stop at the first, unless the user has asked to go on. Each is a row and its fault."""
+        if faults:
+            first = f"{place(min(faults)[0])}: {min(faults)[1]}"
+            if not self._skip_bad_rows:
+                raise InputError(f"{first}; mend it, or pass over such rows with --skip-bad-rows")
+            self.add("rows that cannot be read", len(faults), first)
 
     def nothing_left(self, name: str) -> NoReturn:
-        most = max(self.all, key=lambda drop: drop.count, default=None)
-        raise InputError(f"{name} has no plays" + (f" left after dropping {most}" if most else ""))
+        if not (most := max(self.all, key=lambda drop: drop.count, default=None)):
+            raise InputError(f"{name} has no plays")
+        remedy = "; a --where that names that column decides alone" * ("(by " in most.reason)
+        remedy += "; --min-play-seconds 0 keeps them" * most.reason.startswith("plays of under")
+        raise InputError(f"{name} has no plays left after dropping {most}{remedy}")

@@ -2,19 +2,18 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Final, TypeAlias, Union
 
-from recloop_ingest.columns import Columns, log_columns
 from recloop_ingest.drops import Drops
-from recloop_ingest.files import File, files_at
-from recloop_ingest.formats import tables_in
-from recloop_ingest.table import EmptyError, NotALogError, Table
-from recloop_ingest.typed import frame_table
+from recloop_ingest.layouts.columns import NONE, Columns, given, log_columns
+from recloop_ingest.readers.files import File, Stream, files_at
+from recloop_ingest.readers.formats import tables_in
+from recloop_ingest.readers.table import EmptyError, NotALogError, Table
+from recloop_ingest.readers.typed import frame_table
 from recloop_schemas.errors import InputError
 from recloop_schemas.settings.data import DataSettings
 
@@ -25,8 +24,11 @@ Source: TypeAlias = Union[str, os.PathLike[str], Sequence[str | os.PathLike[str]
 """A file, a folder, several of them, or a DataFrame."""
 _Part: TypeAlias = File | Table
 
-_ITEM_TABLE: Final = re.compile(r"\.item$|(^|/)tracks\.idomaar$")
-_SESSION_REC: Final = re.compile(r"_(train_full|train_tr|train_valid|test)(?:\.\d+)?\.txt$")
+_ITEM_TABLE: Final = re.compile(r"\.item$|(^|/)(tracks\.idomaar|artist_item_mapping\.parquet)$")
+_OTHER_EVENTS: Final = re.compile(r"(^|[-_./])(purchases?|buys|orders|carts?|(un)?(dis)?likes)\.\w+$")
+_TRAINING: Final = re.compile(r"(.*)(train(_full)?|clicks)")
+_NOTES: Final = re.compile(r"readme|licen[cs]e|\.(md|pdf)$")
+_SESSION_REC: Final = re.compile(r"_train_(tr|valid)(?:\.\d+)?\.txt$")
 _PASSED_OVER: Final = "files that are not part of the log"
 
 
@@ -41,7 +43,7 @@ def gather(data: Source, test: Source | None, items: Source | None, drops: Drops
     found = _parts(data)
     files = [part for part in found if isinstance(part, File)] if len(found) > 1 else []
     beside: list[_Part] = [file for file in files if _ITEM_TABLE.search(file.plain_name)]
-    own_test, copies = _session_rec_extras([file for file in files if not file.named])
+    own_test, copies = _tests_and_extras([file for file in files if not file.named])
     for file in copies + (own_test if test is not None else []):
         drops.add(_PASSED_OVER, 1, file.name)
     tables = _parts(items) if items is not None else beside or _item_table_beside(data)
@@ -52,12 +54,14 @@ def gather(data: Source, test: Source | None, items: Source | None, drops: Drops
 
 
 @contextmanager
-def opened(part: _Part, settings: DataSettings) -> Iterator[list[Table]]:
+def opened(part: _Part, settings: DataSettings, numbers: Sequence[str] = ()) -> Iterator[list[Table]]:
+    """`numbers` are those of an item table's columns. They let it have no header."""
     if isinstance(part, Table):
         yield [part]
     else:
-        with tables_in(part, settings) as tables:
-            yield tables
+        named = [name for name in given(settings).values() if name != NONE]
+        with closing(Stream(part, settings.encoding)) as stream:
+            yield tables_in(stream, [n for n in named if not (numbers and n.isdecimal())] or numbers)
 
 
 def logs(parts: list[_Part], settings: DataSettings, drops: Drops) -> Iterator[tuple[Table, Columns]]:
@@ -82,15 +86,18 @@ def logs(parts: list[_Part], settings: DataSettings, drops: Drops) -> Iterator[t
         drops.add(_PASSED_OVER, 1, name)
 
 
-def _session_rec_extras(files: list[File]) -> tuple[list[_Part], list[_Part]]:
-    """Beside its training file, session-rec keeps a test file and two files that repeat the first."""
-    kinds: dict[str, list[_Part]] = defaultdict(list)
-    for file in files:
-        if found := _SESSION_REC.search(file.plain_name):
-            kinds[found[1]].append(file)
-    if len(kinds["train_full"]) > 1:
+def _tests_and_extras(files: list[File]) -> tuple[list[_Part], list[_Part]]:
+    """A folder's test files, and those to pass over: purchases, likes and session-rec's copies."""
+    names = {file.plain_name for file in files}
+    if len(full := [name for name in names if re.search(r"_train_full(\.\d+)?\.txt$", name)]) > 1:
         raise InputError("the folder holds several session-rec logs; name one, and its test file with --test")
-    return (kinds["test"], kinds["train_tr"] + kinds["train_valid"]) if kinds["train_full"] else ([], [])
+
+    twins = {twin for name in names if (twin := re.sub(_TRAINING, r"\1test", name)) != name}
+    extras = [file for file in files if _OTHER_EVENTS.search(file.plain_name)]
+    if all(_NOTES.search(file.plain_name) for file in files if file not in extras):
+        extras = []  # They are all there is.
+    extras += [file for file in files if full and _SESSION_REC.search(file.plain_name)]
+    return [file for file in files if file.plain_name in twins], [*extras]
 
 
 def _with_plays(tables: list[Table], settings: DataSettings, drops: Drops) -> list[tuple[Table, Columns]]:
@@ -120,10 +127,11 @@ def _paths(source: Source) -> list[Path]:
 
 
 def _item_table_beside(data: Source) -> list[_Part]:
-    """Where RecBole and 30Music keep theirs."""
+    """Where RecBole, 30Music and Yambda keep theirs."""
     for path in [] if hasattr(data, "iloc") else _paths(data)[:1]:
         names = [f"{path.name.rpartition('.inter')[0]}.item"] if ".inter" in path.name else []
         names += ["tracks.idomaar", "../entities/tracks.idomaar"] if ".idomaar" in path.name else []
+        names += [f"{up}artist_item_mapping.parquet" for up in ("", "../../")] * (path.suffix == ".parquet")
         for beside in (path.parent / f"{name}{packed}" for name in names for packed in ("", ".gz")):
             if beside.is_file():
                 return [*files_at(beside)]

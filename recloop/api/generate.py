@@ -26,8 +26,8 @@ def generate(
 
     `shape` is "nowplaying" or "30music". `item_table` is where to save the titles, artist names and genres.
     """
+    from recloop.table_files import check_new, save
     from recloop_ingest import synthetic
-    from recloop_ingest.saving import check_new, save
 
     paths = [Path(path) for path in (out, item_table) if path is not None]
     check_new(paths)

@@ -77,6 +77,8 @@ class Ids:
         for name, column in zip(event.layout.names, event.columns(), strict=True):
             if name in ("item", "listener", "session"):
                 columns[f"{name}_id"] = (self._items if name == "item" else sessions)[column].tolist()
+            elif name == "user":
+                columns["user_id"] = [number or None for number in column.tolist()]
             elif name in ("seed", "playlist", "listens"):
                 columns[name] = Ragged(column.offsets, self._items[column.values]).tolist()
             elif isinstance(column, pa.Array):

@@ -1,7 +1,9 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
+import io
 import signal
 import sys
+from contextlib import suppress
 from pkgutil import resolve_name
 from types import FrameType
 from typing import Annotated
@@ -55,16 +57,23 @@ def main() -> None:
         raise KeyboardInterrupt
 
     signal.signal(signal.SIGINT, interrupt)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="recloop")
+        try:
+            app(prog_name="recloop")
+        finally:
+            sys.stdout.flush()
     except BaseException as error:
         # Compiled code reports Ctrl-C as whatever error it was in the middle of.
         if interrupted and getattr(error, "code", None) != 0:
             _exit("interrupted", error, 130)
         if isinstance(error, RecloopError):
             _exit(str(error), error, error.exit_code)
-        if isinstance(error, OSError) and error.filename:
-            _exit(f"{error.filename}: {error.strerror}", error, 1)
+        if isinstance(error, OSError) and error.strerror:
+            with suppress(OSError):
+                sys.stdout.close()  # Or Python would fail again, at its exit, to write what is left.
+            _exit(f"{error.filename or 'cannot write or read'}: {error.strerror}", error, 1)
         if isinstance(error, MemoryError):
             _exit("out of memory", error, 1)
         raise

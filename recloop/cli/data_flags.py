@@ -12,6 +12,7 @@ from recloop_schemas.settings.data import DataSettings
 _METAVARS = {
     "items": "FILE",
     "encoding": "NAME",
+    "where": "SQL",
     "date_order": "dmy|mdy|ymd",
     "time_unit": "s|ms|us|ns|days",
     "test_share": "SHARE",
@@ -24,7 +25,11 @@ def with_data_flags(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def with_flags(*args: Any, **kwargs: Any) -> None:
         flags = {name: kwargs.pop(name, None) for name in DataSettings.model_fields}
-        command(*args, **kwargs, data_flags={name: value for name, value in flags.items() if value})
+        command(
+            *args,
+            **kwargs,
+            data_flags={name: value for name, value in flags.items() if value not in (None, False)},
+        )
 
     signature = inspect.signature(command, eval_str=True)
     parameters = [parameter for name, parameter in signature.parameters.items() if name != "data_flags"]

@@ -22,7 +22,7 @@ def inspect(
     *,
     data_flags: dict[str, Any],
 ) -> None:
-    """Show how a log is read: layout, columns, sizes and dropped rows."""
+    """Show how a log is read: layout, columns, first rows, sizes, dropped rows and warnings."""
     from recloop.configure import assignments, configure, refuse_unused
     from recloop_ingest.load import load
 
@@ -39,7 +39,14 @@ def _describe(reading: IngestReport) -> str:
         "Source": reading.source,
         "Layout": [reading.kind],
         "Columns": [f"{role}: {column}" for role, column in reading.columns.items()],
-        "Size": [f"{reading.size}, {counted(reading.artists, 'artist')}"],
+        "Where": [reading.where] if reading.where else [],
+        "First rows": [
+            f"{row.place}: {f'{row.owner}, ' * bool(row.owner)}{reading.when(row)}, {row.item}"
+            for row in reading.first_rows
+        ],
+        "Size": [
+            f"{reading.size}, {counted(reading.artists, 'artist')}, {counted(reading.users, 'known user')}"
+        ],
         "Time span": [reading.time_span],
         "Sessions": [
             reading.cut,
@@ -49,6 +56,9 @@ def _describe(reading: IngestReport) -> str:
         "Training": [str(reading.train)],
         "Held out": [str(reading.test) if reading.test.sessions else "nothing"],
         "Dropped": [str(drop) for drop in reading.drops] or ["nothing"],
+        "Repeats": [f"{counted(reading.repeats, 'play')} kept that equal another in session, item and time"]
+        * bool(reading.repeats),
+        "Warnings": reading.warnings,
     }
     return "\n".join(
         f"{'' if number else heading:<15}{printable(line)}"

@@ -6,6 +6,8 @@ today's. What is read passes through here, and no other code knows that there wa
 
 from typing import Any
 
+import pyarrow as pa
+
 from recloop_schemas.errors import DamagedLogError
 from recloop_schemas.events.types import FORMAT
 
@@ -21,3 +23,10 @@ def upgraded(name: str, fields: dict[str, Any], version: int, place: object) -> 
     if version not in (1, FORMAT):
         raise DamagedLogError(f"{place} is in format {version}; this recloop reads formats 1 to {FORMAT}")
     return fields if version == FORMAT else _ADDED.get(name, {}) | fields
+
+
+def upgraded_rows(name: str, table: pa.Table, version: int) -> pa.Table:
+    """The rows of the event of this name. Format 1 knows no session's user."""
+    if version == 1 and name == "sessions":
+        return table.append_column("user", pa.repeat(pa.scalar(0, pa.int32()), len(table)))
+    return table

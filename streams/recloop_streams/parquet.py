@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 
 from recloop_schemas.events.blocks import ITEMS, Block
 from recloop_schemas.events.types import EVENT_TYPES, FORMAT
+from recloop_streams.migration import upgraded_rows
 
 BLOCKS_PER_ROW_GROUP = 8
 
@@ -45,6 +46,7 @@ def decode(data: bytes) -> list[Block]:
     about = json.loads(table.schema.metadata[b"recloop"])
     event = EVENT_TYPES[about["name"]]
     assert issubclass(event, Block)
+    table = upgraded_rows(event.name, table, about["format"])
     starts = accumulate(about["rows"], initial=0)
     return [
         event.from_arrow({**about["header"], "block": block}, table.slice(start, rows))

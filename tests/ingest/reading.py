@@ -1,5 +1,8 @@
 """A loaded log as plain Python values."""
 
+import json
+import shlex
+
 import pytest
 
 from recloop_ingest.load import load
@@ -36,3 +39,21 @@ def refusal(data, test=None, **settings):
 
 def table(*rows, header="session,item,time"):
     return "\n".join([header, *(",".join(map(str, row)) for row in rows)]) + "\n"
+
+
+def lines(*records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def spotify(*plays):
+    """An export of (minute of the end, title, seconds played)."""
+    names = ("endTime", "artistName", "trackName", "msPlayed")
+    rows = [
+        (f"2024-05-02 {9 + end // 60:02}:{end % 60:02}", "Ada", title, s * 1000) for end, title, s in plays
+    ]
+    return json.dumps([dict(zip(names, row, strict=True)) for row in rows], indent=2)
+
+
+def advised(message, flag):
+    """The value that a refusal suggests for a flag."""
+    return shlex.split(message[message.index(f"{flag} ") :].partition("; ")[0])[1]

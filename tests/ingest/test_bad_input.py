@@ -5,7 +5,9 @@ import zipfile
 import pandas as pd
 import pytest
 
-from recloop_ingest import limits, plays, sessions
+from recloop_ingest import limits
+from recloop_ingest.layouts import plays
+from recloop_ingest.sessions import cutting
 from tests.ingest.reading import Log, T, refusal, table
 
 GOOD = table((1, "a", T), (1, "b", T + 1))
@@ -17,7 +19,7 @@ GOOD = table((1, "a", T), (1, "b", T + 1))
         ("", "plays.csv is empty"),
         (" \n\n", "plays.csv is empty"),
         ("[]", "plays.csv is empty"),
-        (gzip.compress(b""), "plays.csv is empty"),
+        (gzip.compress(b"", mtime=0), "plays.csv is empty"),
         (",,,\n", "no item column"),
         (table(), "plays.csv has no plays"),
         (table((1, "", T)), "rows with no item: 1 (first: plays.csv, line 2)"),
@@ -32,11 +34,11 @@ GOOD = table((1, "a", T), (1, "b", T + 1))
         (f"session_id;item_id;timeframe;eventdate\n1;a;{'9' * 25};2016-05-09", "in timeframe is not a time"),
         (GOOD + "1,a,x\n1,a\n", "line 4: 'x'"),
         ('{"session": 1, "item": "a", "time": 1}\n{"session": 1, "it', "line 2: it is not a JSON object"),
-        ('[\n{"session": 1, "item": "a", "time": 1}\n', "line 3: the JSON is damaged or cut short"),
+        ('[\n{"session": 1, "item": "a", "time": 1}\n', "plays.csv: the JSON is damaged, cut short"),
         ('{"session": 1, "item": [1, 2], "time": 1}', "one row for each play"),
         (gzip.compress(GOOD.encode())[:-9], "damaged, cut short"),
         (b"\x89\x01\x02 a picture", "is not CSV, TSV, JSON, Parquet or a workbook"),
-        (GOOD + 'a","b\n' * 20_000, "line 4: it has 2 cells"),
+        (GOOD + 'a","b\n' * 20_000, "line 4: it has 20,001 cells"),
         (b"PAR1\0\0\0", "Parquet file is damaged"),
         (b"PK\x03\x04\0\0", "damaged, cut short"),
     ],
@@ -98,7 +100,7 @@ def test_archives_that_unpack_to_far_more_than_a_log_would(write):
 
 @pytest.mark.parametrize(
     ("module", "limit", "things"),
-    [(plays, "MAX_ITEMS", "items"), (plays, "MAX_PLAYS", "rows"), (sessions, "MAX_SESSIONS", "sessions")],
+    [(plays, "MAX_ITEMS", "items"), (plays, "MAX_PLAYS", "rows"), (cutting, "MAX_SESSIONS", "sessions")],
 )
 def test_counts_past_their_limits(write, monkeypatch, module, limit, things):
     monkeypatch.setattr(module, limit, 2)

@@ -112,4 +112,24 @@ def test_files_of_a_folder_a_list_and_a_zip_are_one_log(write, tmp_path):
     for source in (paths, tmp_path / "log", tmp_path / "log.zip"):
         log = Log(source)
         assert (log.sessions, log.drops) == ([["a", "b"]], {})
-    assert "repeats the plays of" in refusal(tmp_path)
+    both = Log(tmp_path)
+    assert (both.sessions, both.drops["plays that stand in an earlier file too"][0]) == ([["a", "b"]], 2)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1251", ["Северный ветер", "Белая ночь"]),
+        ("cp1250", ["Źródło światła", "Późna jesień"]),
+        ("cp1252", ["Déjà perdu", "Château d'été"]),
+        ("cp932", ["夜明けの歌", "さくらの道"]),
+    ],
+)
+def test_what_excel_saves_in_other_countries_is_read_with_a_sample_to_check(write, encoding, names):
+    path = write(table(*((1, name, T + n) for n, name in enumerate(names))).encode(encoding))
+    log = Log(path)
+    assert log.sessions == [names]
+    assert log.reading.warnings == [
+        f"the text is read as {encoding}; if {min(names)!r} is garbled, give --encoding"
+    ]
+    assert Log(path, encoding=encoding).reading.warnings == []

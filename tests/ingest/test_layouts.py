@@ -1,3 +1,4 @@
+import bz2
 import gzip
 import json
 
@@ -107,7 +108,7 @@ def test_spotify_history_in_several_files_among_others(write):
             "endTime": f"2023-11-14 22:1{number}",
             "artistName": "A",
             "trackName": f"t{number}",
-            "msPlayed": 0,
+            "msPlayed": 50_000,
         }
         write(json.dumps([play], indent=2), f"MyData/StreamingHistory{number}.json")
     write(json.dumps({"username": "ann"}, indent=2), "MyData/Userdata.json")
@@ -117,7 +118,7 @@ def test_spotify_history_in_several_files_among_others(write):
 
 
 def test_spotify_extended_history_keeps_neither_podcasts_nor_addresses(write):
-    private = {"ts": "2023-11-14T22:13:20Z", "username": "secret", "ip_addr": "203.0.113.9", "ms_played": 1}
+    private = {"ts": "2023-11-14T22:13:20Z", "username": "secret", "ip_addr": "203.0.113.9", "ms_played": 1e5}
     rows = [
         private | {"master_metadata_track_name": None, "episode_name": "secret"},
         private | {"master_metadata_track_name": "t", "master_metadata_album_artist_name": "A"},
@@ -227,3 +228,52 @@ def test_a_workbook_with_a_title_and_a_sheet_of_notes(tmp_path):
     log = Log(tmp_path / "plays.xlsx")
     assert (log.train, log.times) == ({"1": ["007", "7"]}, [T, T + 1])
     assert log.drops["sheets that are not part of the log"] == (1, "plays.xlsx/About")
+
+
+@pytest.mark.parametrize(
+    ("layout", "content"),
+    [
+        (
+            "table",
+            bz2.compress(
+                b"user_id\ttrack_id\ttimestamp\n7\t5\t2020-03-20 12:59:51\n7\t4\t2020-03-20 12:56:02\n"
+            ),
+        ),
+        ("LFM-1b", f"7\t1\t2\t4\t{T}\n7\t1\t2\t5\t{T + 200}\n"),
+        ("table", f"user_id\ttrack_id\talbum_id\ttimestamp\n7\t4\t2\t{T}\n7\t5\t2\t{T + 200}\n"),
+        ("MovieLens", f"7::4::3.5::{T}\n7::5::1::{T + 200}\n"),
+        ("MovieLens", f"7\t4\t3\t{T}\n7\t5\t1\t{T + 200}\n"),
+    ],
+    ids=["Music4All-Onion", "LFM-1b", "LFM-2b", "ratings.dat", "u.data"],
+)
+def test_research_logs_need_no_flags(write, layout, content):
+    log = Log(write(content))
+    assert (log.reading.layout, log.sessions) == (layout, [["4", "5"]])
+
+
+def test_an_item_table_with_no_header_has_ids_and_titles(write):
+    items = write("4|Dawn (1990)|01-Jan-1990||0\n5|Dusk (1991)|01-Jan-1991||1\n", "u.item")
+    path = write(f"7\t4\t3\t{T}\n7\t5\t1\t{T + 200}\n", "u.data")
+    for flags in ({}, {"user_column": "1", "item_column": "2", "time_column": "4"}):
+        assert Log(path, items=items, **flags).items["5"]["title"] == "Dusk (1991)"
+
+
+def test_purchases_in_a_folder_are_passed_over_and_its_test_file_is_held_out(write, tmp_path):
+    def clicks(session):
+        return "".join(f"{session},2014-04-0{session}T10:5{n}:09.277Z,{n},0\n" for n in (4, 5))
+
+    write(clicks(1), "yoochoose/yoochoose-clicks.dat")
+    write(clicks(2), "yoochoose/yoochoose-test.dat")
+    write("1,2014-04-01T11:00:00.000Z,4,1200,1\n", "yoochoose/yoochoose-buys.dat")
+    log = Log(tmp_path / "yoochoose")
+    assert (log.train, log.test) == ({"1": ["4", "5"]}, {"2": ["4", "5"]})
+    assert "leave out --test-share" in refusal(tmp_path / "yoochoose", test_share=0.1)
+    write("sessionId;userId;itemId;timeframe;eventdate\n1;NA;4;9;2016-05-09\n", "shop/train-item-views.csv")
+    write(
+        "sessionId;timeframe;eventdate;ordernumber;itemId\n1;99;2016-05-09;3;4\n", "shop/train-purchases.csv"
+    )
+    log = Log(tmp_path / "shop")
+    assert (log.sessions, log.drops) == (
+        [["4"]],
+        {"files that are not part of the log": (1, "train-purchases.csv")},
+    )

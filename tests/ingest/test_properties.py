@@ -8,13 +8,16 @@ import zipfile
 from collections import defaultdict
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import pairwise
+from operator import itemgetter
 from unittest.mock import patch
 
 import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recloop_ingest import delimited, labels, text
+from recloop_ingest.layouts import labels
+from recloop_ingest.readers import delimited, text
 from recloop_schemas.errors import InputError
 from tests.ingest.reading import Log, T
 
@@ -92,9 +95,8 @@ def saved_logs(draw):
                 frame.to_excel(book, index=False)
                 for cell in (cell for row in book.sheets["Sheet1"] for cell in row if cell.data_type == "f"):
                     cell.data_type = "s"
-    return packed(out.getvalue(), draw(st.sampled_from(["", "", "gzip", "zip"]))), expected(
-        rows, by_session, has_ids
-    )
+    content = packed(out.getvalue(), draw(st.sampled_from(["", "", "gzip", "zip"])))
+    return content, expected(rows, by_session, has_ids, is_personal="listened_at" in header)
 
 
 def packed(content, packer):
@@ -106,9 +108,13 @@ def packed(content, packer):
     return out.getvalue()
 
 
-def expected(rows, by_session, has_ids):
+def expected(rows, by_session, has_ids, is_personal):
+    steps = [(now[3] - last[3], now[0] == last[0]) for last, now in pairwise(rows) if now[3] != last[3]]
+    steps = [step for step, same_owner in steps if same_owner] or [step for step, _ in steps]
+    if sum(step < 0 for step in steps) > 0.9 * len(steps):
+        rows = rows[::-1]
     owned = defaultdict(list)
-    for owner, artist, item, time in sorted(rows, key=lambda row: row[3]):
+    for owner, artist, item, time in sorted(dict.fromkeys(rows) if is_personal else rows, key=itemgetter(3)):
         sessions = owned[owner]
         if not sessions or (not by_session and time - sessions[-1][-1][0] >= 1800):
             sessions.append([])
@@ -119,7 +125,7 @@ def expected(rows, by_session, has_ids):
 def read_in_small_steps(path, **options):
     """So that the ends of blocks fall everywhere, within quoted cells too."""
     with (
-        patch.multiple(text, FIRST_CHUNK_BYTES=400, CHUNK_BYTES=97),
+        patch.multiple(text, CHUNK_BYTES=400),
         patch.object(delimited, "LONGEST_CELL", 200),
         patch.object(labels, "LEAST_ROWS", 3),
     ):

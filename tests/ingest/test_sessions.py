@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tests.ingest.reading import Log, T, refusal, table
+from tests.ingest.reading import Log, T, advised, refusal, table
 
 BY_USER = "user,item,time"
 
@@ -128,3 +128,19 @@ def test_held_out_sessions_keep_to_the_training_catalogue(sessions):
         "held-out plays of items unseen in training": (4, "item x"),
         "held-out sessions left with one play": (1, "session 0"),
     }
+
+
+def test_a_bot_is_kept_and_named_with_the_flag_that_leaves_it_out(write):
+    people = [(n, item, T + n) for n in range(20) for item in "abc"]
+    path = write(table(*people, *(("crawler", n, T + n) for n in range(40))))
+    log = Log(path, test_share=0)
+    [warning] = log.reading.warnings
+    assert (log.reading.events, warning.partition(";")[0]) == (100, "session crawler holds 40% of the plays")
+    without = Log(path, max_session_length=advised(warning, "--max-session-length"))
+    assert (without.reading.events, without.reading.warnings) == (60, [])
+
+
+def test_a_user_with_a_large_share_is_named_by_a_session(write):
+    rows = [(n, "heavy" if n < 10 else n, "a", T + n) for n in range(20)]
+    [warning] = Log(write(table(*rows, header="session,user,item,time"))).reading.warnings
+    assert warning.startswith("the user of session 0 has 50% of the plays")

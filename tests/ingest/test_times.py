@@ -1,6 +1,6 @@
 import pytest
 
-from tests.ingest.reading import Log, T, refusal, table
+from tests.ingest.reading import Log, T, advised, refusal, spotify, table
 
 
 @pytest.fixture
@@ -103,3 +103,39 @@ def test_small_numbers_are_an_order_unless_a_unit_is_given(times):
     assert Log(times(2, 1)).reading.time_span == "order only"
     assert Log(times(2000, 1000), time_unit="ms").times == [1, 2]
     assert Log(times(45244.92592592593), time_unit="days").times == [T]
+
+
+@pytest.mark.parametrize("undated", [["0"] * 3, ["1", "2", "3"], ["01 Jan 1970 00:00"] * 3, [""] * 3])
+def test_undated_scrobbles_have_no_time_even_if_they_are_most(write, undated):
+    rows = [("Ada", f"t{n}", time) for n, time in enumerate([T + 200, T, *undated])]
+    log = Log(write(table(*rows, header="artist,title,timestamp")))
+    assert (log.sessions, log.drops["rows with no time"][0]) == ([["Ada - t1", "Ada - t0"]], 3)
+
+
+def test_the_advice_on_mostly_small_numbers_keeps_the_dated_plays(write):
+    path = write(table(*((1, n, time) for n, time in enumerate([T, 500, 600, 700]))))
+    assert Log(path, where=advised(refusal(path), "--where")).sessions == [["0"]]
+
+
+def test_a_long_track_is_no_pause(write):
+    assert len(Log(write(spotify((0, "a", 200), (45, "b", 2690), (50, "c", 200)))).sessions) == 1
+    assert len(Log(write(spotify((0, "a", 2690), (45, "b", 200)))).sessions) == 2
+
+
+def test_in_a_file_that_runs_newest_first_so_do_its_ties(write):
+    rows = [(1, "a", T), (1, "b", T + 60), (1, "c", T + 60), (1, "d", T + 120)]
+    assert Log(write(table(*rows[::-1]))).sessions == Log(write(table(*rows))).sessions == [list("abcd")]
+
+
+def test_a_tracks_length_is_not_its_time(write):
+    rows = [(1, "b", 100, "2024-05-02 09:05"), (1, "a", 300, "2024-05-02 09:00")]
+    assert Log(write(table(*rows, header="session,item,time,played_at"))).sessions == [["a", "b"]]
+    message = refusal(write(table(*rows, header="session,item,time,heard")))
+    assert "'time' holds no dates ('100', '300'), and 'heard' does" in message
+
+
+def test_a_column_called_order_gives_an_order_and_one_called_seconds_a_time(write):
+    rows = [(1, "a", 0), (1, "b", 100), (1, "c", 9000)]
+    assert Log(write(table(*rows[::-1], header="user,item,order"))).sessions == [["a", "b", "c"]]
+    assert Log(write(table(*rows, header="user,item,seconds"))).sessions == [["a", "b"], ["c"]]
+    assert "no time column" in refusal(write(table(rows[1], rows[0], rows[2], header="user,item,seconds")))

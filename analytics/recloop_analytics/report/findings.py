@@ -64,6 +64,8 @@ def cautions(collection: Collection) -> list[str]:
         for run in collection.runs
         if not run.finished and not collection.is_study
     ]
+    warnings = (w for run in collection.runs for w in run.snapshot.folder.started.reading.warnings)
+    found += [f"In the data, {warning}." for warning in dict.fromkeys(warnings)]
     if collection.is_study and (left_out := total - len(collection.counted)):
         found.append(f"Left out, as unfinished or failed: {left_out} of the study's {total} runs.")
     if len({arm.population for arm in arms}) > 1:

@@ -56,6 +56,7 @@ class RealSessions:
     ids: pa.Array  # string, one per session
     plays: Ragged  # item numbers
     times: Floats  # one per play: Unix seconds, or the file's own numbers where it has only an order
+    users: Int32s  # one per session: its user as a number from 1, or 0 where that is unknown
 
     def __len__(self) -> int:
         return len(self.plays)

@@ -68,6 +68,8 @@ class Block(Event):
     """
 
     layout: ClassVar[pa.Schema]
+    unhashed: ClassVar[tuple[str, ...]] = ()
+    """Columns that have no part in what is simulated, and so none in the hashes that tell runs apart."""
 
     @classmethod
     def from_arrow(cls, header: Mapping[str, Any], table: pa.Table | pa.RecordBatch) -> Self:
@@ -102,7 +104,8 @@ def digest_of(blocks: Iterable[Block]) -> str:
     """A hash of the decoded rows, the same wherever they are cut into blocks."""
     hashes: dict[tuple[int, int], Any] = {}
     for block in blocks:
-        for column_number, column in enumerate(block.columns()):
+        hashed = [getattr(block, name) for name in block.layout.names if name not in block.unhashed]
+        for column_number, column in enumerate(hashed):
             for part_number, part in enumerate(_buffers(column)):
                 hashes.setdefault((column_number, part_number), hashlib.sha256()).update(part)
     return hashlib.sha256(b"".join(part.digest() for part in hashes.values())).hexdigest()

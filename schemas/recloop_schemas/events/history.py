@@ -34,7 +34,11 @@ def history_events(dataset: Dataset) -> list[Block]:
         session = np.repeat(numbers, plays.lengths)
         position = (np.arange(len(session)) - plays.offsets[session] + 1).astype(np.int32)
         rows = {"session": session, "position": position, "item": plays.values, "time": sessions.times}
-        events += cut(Sessions, {"kind": split}, pa.table({"session": numbers, "session_id": sessions.ids}))
+        events += cut(
+            Sessions,
+            {"kind": split},
+            pa.table({"session": numbers, "session_id": sessions.ids, "user": sessions.users}),
+        )
         events += cut(Plays, {"kind": split}, pa.table(rows))
     return events
 
@@ -49,9 +53,14 @@ def dataset_from(history: Mapping[Series, Sequence[Any]]) -> Dataset:
     """The dataset, from the blocks of each series of `HISTORY`."""
 
     def sessions(split: str) -> RealSessions:
-        ids = Sessions.join(history[Series("sessions", split, 0)]).session_id
+        whose = Sessions.join(history[Series("sessions", split, 0)])
         plays = Plays.join(history[Series("plays", split, 0)])
-        return RealSessions(ids, Ragged(offsets_of(np.bincount(plays.session)), plays.item), plays.time)
+        return RealSessions(
+            whose.session_id,
+            Ragged(offsets_of(np.bincount(plays.session)), plays.item),
+            plays.time,
+            whose.user,
+        )
 
     items = Items.join(history[Series("items", "train", 0)]).to_arrow()
     return Dataset(Catalogue(pa.table(items).drop_columns("item")), sessions("train"), sessions("test"))

@@ -120,15 +120,19 @@ class Items(Block):
 
 
 class Sessions(Block):
-    """The ids of the real sessions. Listener `n` stands for training session `n`."""
+    """The real sessions. Listener `n` stands for training session `n`. Users count from 1; 0 is none."""
 
     topic: ClassVar[Topic] = "history"
     name: ClassVar[str] = "sessions"
-    layout: ClassVar[pa.Schema] = pa.schema([("session", pa.int32()), ("session_id", pa.string())])
+    layout: ClassVar[pa.Schema] = pa.schema(
+        [("session", pa.int32()), ("session_id", pa.string()), ("user", pa.int32())]
+    )
+    unhashed: ClassVar[tuple[str, ...]] = ("user",)
 
     kind: Split
     session: Column
     session_id: pa.Array
+    user: Column
 
 
 class Plays(Block):

@@ -43,6 +43,11 @@ class DataSettings(Options):
     skip_bad_rows: bool = False
     """Count rows that cannot be read and carry on, instead of stopping at the first."""
 
+    where: str | None = Field(None, min_length=1)
+    """Keep the rows for which this DuckDB expression over the file's own columns is true."""
+    min_play_seconds: float | None = Field(None, ge=0)
+    """Drop plays shorter than this. 30 by default, in music logs that record the time played."""
+
     gap_minutes: float | None = Field(None, gt=0)
     """Start a new session after a pause this long. 30 by default, where there is no session column."""
     fixed_length: int | None = Field(None, ge=1, le=1_000_000)

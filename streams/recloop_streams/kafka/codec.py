@@ -9,7 +9,7 @@ import pyarrow as pa
 from recloop_schemas.errors import DamagedLogError
 from recloop_schemas.events.blocks import Block, Event
 from recloop_schemas.events.types import EVENT_TYPES, FORMAT
-from recloop_streams.migration import upgraded
+from recloop_streams.migration import upgraded, upgraded_rows
 
 MAX_RECORD_BYTES = 8 << 20
 """The largest block that the settings allow is just over 5 MB."""
@@ -73,4 +73,5 @@ def _decode(record: Record) -> Event:
         return event.model_validate(fields(record.value))
     table = pa.ipc.open_stream(record.value).read_all()
     table.validate(full=True)
-    return event.from_arrow(fields(table.schema.metadata[b"recloop"]), table)
+    rows = upgraded_rows(event.name, table, int(headers["format"]))
+    return event.from_arrow(fields(table.schema.metadata[b"recloop"]), rows)

@@ -7,10 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recloop_ingest.dates import DAY
 from recloop_ingest.drops import Drops
+from recloop_ingest.layouts.columns import Columns
+from recloop_ingest.layouts.dates import DAY
+from recloop_ingest.layouts.known import key
+from recloop_ingest.layouts.owners import Owners
+from recloop_ingest.layouts.plays import PlayTable
 from recloop_ingest.limits import MAX_SESSIONS, check_count
-from recloop_ingest.plays import PlayTable
+from recloop_ingest.sessions.order import new_owner, since_start
 from recloop_schemas.data.arrays import Flags, Floats, Int32s, Int64s, offsets_of
 from recloop_schemas.errors import InputError
 from recloop_schemas.settings.data import (
@@ -35,6 +39,7 @@ class SessionTable:
     ids: pa.Array
     lengths: Int64s
     held_out: Flags
+    users: Int32s
     items: Int32s
     times: Floats
 
@@ -52,10 +57,7 @@ class SessionTable:
         if keep.all():
             return self
         lengths = np.add.reduceat(keep, offsets_of(self.lengths)[:-1], dtype=np.int64)
-        left = lengths > 0
-        return type(self)(
-            self.ids.filter(left), lengths[left], self.held_out[left], self.items[keep], self.times[keep]
-        )
+        return self._taken(np.flatnonzero(lengths), lengths, keep)
 
     def in_order(self) -> Self:
         """By the time of the last play, then by id as text."""
@@ -64,36 +66,51 @@ class SessionTable:
         lengths = self.lengths[order]
         rows = np.repeat(offsets_of(self.lengths)[order] - offsets_of(lengths)[:-1], lengths)
         rows += np.arange(len(rows))
+        return self._taken(order, self.lengths, rows)
+
+    def _taken(self, sessions: Int64s, lengths: Int64s, plays: Int64s | Flags) -> Self:
+        whose = self.held_out[sessions], self.users[sessions]
         return type(self)(
-            self.ids.take(order), lengths, self.held_out[order], self.items[rows], self.times[rows]
+            self.ids.take(sessions), lengths[sessions], *whose, self.items[plays], self.times[plays]
         )
 
 
-def cut(plays: PlayTable, settings: DataSettings) -> tuple[SessionTable, str]:
-    """The sessions, and a few words on how they were made."""
-    gap, length = _gap_minutes(plays, settings), settings.fixed_length
-    order = np.lexsort(
-        (plays.time, plays.owner * 2 + plays.held_out)
-    )  # stable, so ties keep the files' order
-    owners, times, held_out = plays.owner[order], plays.time[order], plays.held_out[order]
-    opens = np.ones(len(order), bool)
-    opens[1:] = (owners[1:] != owners[:-1]) | (held_out[1:] != held_out[:-1])
+def cut(
+    plays: PlayTable, owners: Owners, columns: Columns, dated: bool, split: int, settings: DataSettings
+) -> tuple[SessionTable, str]:
+    """The sessions of plays that are in listening order, and a few words on how they were made.
+
+    Rows from `split` on are held out.
+    """
+    gap, length, opens = settings.gap_minutes, settings.fixed_length, new_owner(plays, split)
+    column = key(columns.names.get("time", ""))
+    if gap is None and not length and not owners.are_sessions and (dated or column != "order"):
+        gap = DEFAULT_GAP_MINUTES
+    if gap and not dated:
+        raise InputError(
+            "the log's times give only an order, so it cannot be cut at pauses; "
+            "give --fixed-length N, or --time-unit if they are real times"
+        )
     if gap:
-        opens[1:] |= np.diff(times) >= gap * 60 - 1e-6  # fractions of a second are not exact
+        pauses = np.diff(plays.time)
+        if len(plays.seconds):  # A long track is no pause.
+            pauses -= plays.seconds[1:] if columns.layout.ends or "end" in column else plays.seconds[:-1]
+        opens[1:] |= pauses >= gap * 60 - 1e-6  # fractions of a second are not exact
     if length:
-        opens |= _counted(opens) % length == 0
+        opens |= since_start(opens) % length == 0
     starts = np.flatnonzero(opens)
     check_count(len(starts), MAX_SESSIONS, "sessions")
-    ids = plays.owners.ids.take(owners[starts]).cast(pa.string())
-    if gap or length:
-        numbers = pa.array(_counted(np.diff(owners[starts], prepend=-1) != 0) + 1).cast(pa.string())
-        ids = numbers if plays.owners.kind == "person" else pc.binary_join_element_wise(ids, numbers, "#")
-    sessions = SessionTable(
-        ids, np.diff(starts, append=len(order)), held_out[starts], plays.item[order], times
-    )
+    whose, held_out = plays.owner[starts], plays.row[starts] >= split
+    ids = owners.ids.take(whose).cast(pa.string())
+    if gap or length or not owners.are_sessions:
+        numbers = pa.array(since_start(np.diff(whose, prepend=-1) != 0) + 1).cast(pa.string())
+        ids = numbers if owners.kind == "person" else pc.binary_join_element_wise(ids, numbers, "#")
     cuts = [f"at pauses of {gap:g} minutes"] if gap else []
     cuts += [f"every {length:,} plays"] if length else []
-    return sessions, _OWNERS[plays.owners.kind] + (f", cut {' and '.join(cuts)}" if cuts else "")
+    uncut = "" if owners.are_sessions else ", one each as there is only an order; --fixed-length cuts them"
+    lengths = np.diff(starts, append=len(opens))
+    sessions = SessionTable(ids, lengths, held_out, owners.users[whose], plays.item, plays.time)
+    return sessions, _OWNERS[owners.kind] + (f", cut {' and '.join(cuts)}" if cuts else uncut)
 
 
 def filtered(
@@ -117,11 +134,7 @@ def filtered(
         drops.add_flagged(reason, rare, lambda play: f"item {item_ids[items[play]].as_py()}")
         sessions = sessions.keep_plays(~rare)
     sessions = without(sessions, sessions.lengths < least, too_short)
-    return (
-        without(sessions, sessions.lengths > most, f"plays in sessions longer than {most}")
-        if most
-        else sessions
-    )
+    return without(sessions, sessions.lengths > (most or np.inf), f"plays in sessions longer than {most}")
 
 
 def hold_out_latest(sessions: SessionTable, dated: bool, settings: DataSettings) -> SessionTable:
@@ -138,21 +151,3 @@ def hold_out_latest(sessions: SessionTable, dated: bool, settings: DataSettings)
     if count == total:
         raise InputError("that split holds out every session; lower --test-days or --test-share")
     return replace(sessions, held_out=np.arange(total) >= total - count)
-
-
-def _gap_minutes(plays: PlayTable, settings: DataSettings) -> float | None:
-    gap = settings.gap_minutes
-    if gap is None and not settings.fixed_length and not plays.owners.are_sessions:
-        gap = DEFAULT_GAP_MINUTES
-    if gap and not plays.dated:
-        raise InputError(
-            "the log's times give only an order, so it cannot be cut at pauses; "
-            "give --fixed-length N, or --time-unit if they are real times"
-        )
-    return gap
-
-
-def _counted(opens: Flags) -> Int64s:
-    """Each row's distance from the latest that opens a run. The first row does."""
-    starts = np.flatnonzero(opens)
-    return np.arange(len(opens)) - np.repeat(starts, np.diff(starts, append=len(opens)))

@@ -13,6 +13,8 @@ from recloop_ingest.limits import check_count
 from recloop_schemas.data.arrays import EMPTY, Int32s
 
 LEAST_ROWS = 1_000_000  # to number at a time
+MISSING: Final = ["NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N"]
+LISTS: Final = "holds a list in a cell; recloop needs one row for each play"
 _JOINT: Final = b"\xff"  # never part of UTF-8
 
 
@@ -49,11 +51,11 @@ class Labels:
         self._thread.shutdown()
         assert self._running
         self._running.result()
-        cells = pc.split_pattern(self._distinct, _JOINT)
-        columns = {
-            role: pc.list_element(cells, n).view(pa.large_string()) for n, role in enumerate(self._roles)
-        }
-        return np.concatenate(self._numbers), {role: clean(column) for role, column in columns.items()}
+        parts, columns = pc.split_pattern(self._distinct, _JOINT), {}
+        for n, role in enumerate(self._roles):
+            cells = clean(pc.list_element(parts, n).view(pa.large_string()))
+            columns[role] = cells if role in ("title", "artist_name") else as_ids(cells)
+        return np.concatenate(self._numbers), columns
 
     def _number(self, parts: list[pa.Array]) -> None:
         if parts:
@@ -89,3 +91,27 @@ def joined(left: pa.Array, joint: str, right: pa.Array) -> pa.Array:
     mark = joint.rstrip()
     left = pc.replace_substring(pc.replace_substring(left, "\\", "\\\\"), mark, f"{mark[:-1]}\\{mark[-1]}")
     return pc.binary_join_element_wise(left, right.cast(left.type), pa.scalar(joint, left.type))
+
+
+def as_ids(cells: pa.Array) -> pa.Array:
+    """Among ids that are no names, `NA` is none. Where whole numbers come as 10 and as 10.0, they are one."""
+    known = pc.if_else(pc.is_in(cells, pa.array(MISSING, cells.type)), None, cells)
+    if known.null_count > cells.null_count and _all(known, r"^[\w.-]*\d[\w.-]*$"):
+        cells = known
+    pointed = pc.any(pc.ends_with(cells, ".0")).as_py()
+    if pointed and _all(cells, r"^-?\d+(\.0+)?$") and not _all(cells, r"\.0+$"):
+        return pc.replace_substring_regex(cells, r"\.0+$", "")
+    return cells
+
+
+def holds_lists(cells: pa.Array) -> bool:
+    """Whether the cells are all in brackets, or all runs of ids that differ in length."""
+    if not _all(cells, r"^[\[({].*[\])}]$|^[A-Za-z]?\d+([ :,;|]+[A-Za-z]?\d+)*$"):
+        return False
+    joints = pc.min_max(pc.count_substring_regex(cells, "[ :,;|]+")).as_py()
+    return _all(cells, r"^[\[({]") or joints["max"] > max(1, joints["min"])
+
+
+def _all(cells: pa.Array, pattern: str) -> bool:
+    parts = (cells.drop_null()[:100], cells)  # Most columns fail at once.
+    return all(pc.all(pc.match_substring_regex(part, pattern)).as_py() for part in parts)

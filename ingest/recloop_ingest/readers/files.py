@@ -19,7 +19,7 @@ from recloop_schemas.errors import InputError
 
 _PACKERS: Final[dict[bytes, Callable[[IO[bytes]], Any]]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh91AY": bz2.open,
+    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
 _WORKBOOK_PARTS: Final = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -38,29 +38,22 @@ class File:
         """In lower case and without the packer's suffix."""
         return re.sub(r"\.(gz|bz2|xz)$", "", self.name.lower())
 
-    @contextmanager
-    def open(self) -> Iterator["Stream"]:
-        with _reading(self.name):
-            packed = self.open_packed()
-        with packed:
-            yield Stream(self.name, packed)
-
 
 class Stream:
     """A file's unpacked bytes. Damage and excess are `InputError`s."""
 
-    def __init__(self, name: str, packed: IO[bytes]) -> None:
-        self.name, self._packed = name, packed
-        self.encoding: str | None = None  # of its text, once that is known
-        with _reading(name):
-            magic = _peek(packed)
-            packers = [unpack for mark, unpack in _PACKERS.items() if magic.startswith(mark)]
+    def __init__(self, file: File, encoding: str | None) -> None:
+        self.name, self.encoding, self.has_undecodable = file.name, encoding, False
+        with _reading(self.name):
+            self._packed = packed = file.open_packed()
+            packers = [unpack for mark, unpack in _PACKERS.items() if _peek(packed).startswith(mark)]
             self._bytes: IO[bytes] = packers[0](packed) if packers else packed
-            self.magic = _peek(self._bytes)
+            self.magic, self.close = _peek(self._bytes), packed.close
 
     def read(self, size: int) -> bytes:
+        """So many bytes, and on to the end of the line if that is near."""
         with _reading(self.name):
-            chunk = self._bytes.read(size)
+            chunk = self._bytes.read(size) + self._bytes.readline(size)
             check_size(self.name, self._bytes.tell(), self._packed.tell())
         return chunk
 

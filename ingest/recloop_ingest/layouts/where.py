@@ -1,0 +1,82 @@
+"""`--where`: a DuckDB expression over a file's own columns."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recloop_ingest.layouts.columns import listing
+from recloop_ingest.layouts.dates import read_numbers
+from recloop_ingest.layouts.known import columns_named
+from recloop_ingest.layouts.labels import MISSING, clean
+from recloop_ingest.layouts.times import Clock
+from recloop_ingest.readers.table import Batch, Table, matches
+from recloop_ingest.sql import select
+from recloop_schemas.data.arrays import Flags
+from recloop_schemas.errors import InputError
+
+_BEYOND_THE_ROW = r'"class":"(WINDOW|SUBQUERY)"'
+_TYPED = r"^[+-]?[\d.,]|^(?i:true|false)$|^\w+,? \w+,? \d"
+
+
+class Where:
+    """Columns are found as the flags find them, so `event_type` is also `Event Type`."""
+
+    def __init__(self, expression: str, table: Table, date_order: str | None) -> None:
+        self._table, self._date_order, self.columns = table, date_order, list[int]()
+        parsed = select("json_serialize_sql(text)", text=pa.array([f"select ({expression}\n)"]))[0].as_py()
+        tree = json.loads(parsed, object_hook=self._renamed)
+        if tree["error"]:
+            raise InputError(f"--where is not a DuckDB expression: {tree['error_message']}")
+        node = tree["statements"][0]["node"]
+        is_one = len(tree["statements"]) == len(node.get("select_list", "")) == 1
+        # Rows are read in batches, so a window or a subquery would see only some of them.
+        if not is_one or node["from_table"]["type"] != "EMPTY" or re.search(_BEYOND_THE_ROW, parsed):
+            raise InputError("--where must be one expression that is true or false for each row by itself")
+        statement = select("json_deserialize_sql(text)", text=pa.array([json.dumps(tree)]))[0].as_py()
+        self._expression = statement.removeprefix("SELECT ")
+
+    def holds(self, batch: Batch) -> Flags:
+        """With columns as numbers, flags or times where all their cells are; failing that, as text."""
+        import duckdb
+
+        texts = {f"c{n}": clean(batch.cells[n]) for n in self.columns} or {"c": pa.array(batch.places)}
+        typed, errors = {f"c{n}": self._typed(texts[f"c{n}"], n) for n in self.columns} or texts, []
+        for cells in (typed, texts):
+            try:
+                if len(result := select(f"({self._expression})::boolean", **cells)) == len(batch.places):
+                    return np.asarray(result.fill_null(False))
+                errors.append("it must be true or false for each row")
+            except duckdb.Error as error:
+                errors.append(str(error).partition("\n")[0])
+        fault = re.sub(r"\bc(\d+)\b", lambda found: self._table.header[int(found[1])], errors[0])
+        columns = listing(self._table.header)
+        raise InputError(f"--where fails on {self._table.name}: {fault}. Its columns are {columns}")
+
+    def _renamed(self, node: dict[str, Any]) -> dict[str, Any]:
+        name = ".".join(node["column_names"]) if node.get("class") == "COLUMN_REF" else None
+        for n in columns_named(name, self._table.header)[:1] if name else []:
+            self.columns += {n} - set(self.columns)
+            node["column_names"] = [f"c{n}"]
+        return node
+
+    def _typed(self, cells: pa.Array, column: int) -> pa.Array:
+        known = pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
+        if not len(filled := known.drop_null()):
+            return pa.nulls(len(cells))
+        if not matches(filled[:1], _TYPED).all() or matches(filled, r"^0\d+$").any():  # 007 is no number.
+            return cells
+        for kind in (pa.int64(), pa.float64(), pa.bool_()):
+            with suppress(pa.ArrowInvalid):
+                return filled[:1].cast(kind) and known.cast(kind)
+        if not np.isnan(read_numbers(filled)).any():
+            return pa.array(read_numbers(known.fill_null("")), from_pandas=True)
+        clock = Clock(None, self._date_order)
+        if clock.add(known.fill_null(""), lambda _: self._table.name).any():
+            return cells
+        microseconds = np.rint(clock.finish(self._table.header[column]).seconds * 1e6)
+        return pa.array(microseconds, from_pandas=True).cast(pa.int64()).cast(pa.timestamp("us"))

@@ -1,0 +1,1 @@
+"""Plays to a dataset."""
