@@ -71,9 +71,8 @@ def against_duckdb(path: Path, rows: int) -> tuple[float, bool]:
     print(f"{rows:,} rows: DuckDB {bare:.1f} s, {bare_peak:.2f} GB")
     results = {where: measure(OURS.format(where=where), path) for where in (None, WHERE)}
     for where, (seconds, peak) in results.items():
-        print(
-            f"  recloop{' with where' * bool(where)} {seconds:.1f} s, {peak:.2f} GB; ratio {seconds / bare:.2f}"
-        )
+        name = "recloop with where" if where else "recloop"
+        print(f"  {name} {seconds:.1f} s, {peak:.2f} GB; ratio {seconds / bare:.2f}")
     return results[None][0], all(seconds <= 1.5 * bare and peak < 3 for seconds, peak in results.values())
 
 
@@ -82,9 +81,7 @@ def json_against_csv(source: Path) -> bool:
     for name, options in FORMATS.items():
         duckdb.execute(RESAVE.format(options=options), {"source": str(source), "path": str(path)})
         seconds[name], peak = measure(OURS.format(where=None), path)
-        print(
-            f"  {name} {seconds[name]:.1f} s, {peak:.2f} GB; ratio to CSV {seconds[name] / seconds['CSV']:.2f}"
-        )
+        print(f"  {name} {seconds[name]:.1f} s, {peak:.2f} GB; to CSV {seconds[name] / seconds['CSV']:.2f}")
     return max(seconds.values()) <= 3 * seconds["CSV"]
 
 

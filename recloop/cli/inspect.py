@@ -3,8 +3,6 @@
 import json
 from typing import Any
 
-import typer
-
 from recloop.cli.data_flags import with_data_flags
 from recloop.cli.options import Config, Data, Json, Set, Test
 from recloop.cli.output import tell
@@ -30,7 +28,7 @@ def inspect(
     if left_aside := refuse_unused("inspect", ["data"], config, assignments(overrides)):
         tell(left_aside)
     _, reading = load(data, test, plan.data)
-    typer.echo(json.dumps(reading.model_dump(), indent=2) if as_json else _describe(reading))
+    print(json.dumps(reading.model_dump(), indent=2) if as_json else _describe(reading))
 
 
 def _describe(reading: IngestReport) -> str:

@@ -61,7 +61,7 @@ class Selection:
             least = DEFAULT_PLAY_SECONDS * (_is_music(columns) and played not in decided)
         lead = columns.numbers.get("item", columns.numbers.get("title", 0))
         wanted = [lead, *columns.numbers.values(), *decided, *doubted, *(rule[0] for rule in rules)]
-        for batch in table.read(list(dict.fromkeys(wanted))):
+        for batch in table.read_ahead(list(dict.fromkeys(wanted))):
             if where and len(batch.places):
                 batch = self._dropped(batch, ~where.holds(batch), "rows that --where leaves out", table)
             for n, test, reason, keeps in (rule for rule in rules if rule[0] not in decided):

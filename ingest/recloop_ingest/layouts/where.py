@@ -20,7 +20,6 @@ from recloop_schemas.data.arrays import Flags
 from recloop_schemas.errors import InputError
 
 _BEYOND_THE_ROW = r'"class":"(WINDOW|SUBQUERY)"'
-_TYPED = r"^[+-]?[\d.,]|^(?i:true|false)$|^\w+,? \w+,? \d"
 
 
 class Where:
@@ -28,6 +27,7 @@ class Where:
 
     def __init__(self, expression: str, table: Table, date_order: str | None) -> None:
         self._table, self._date_order, self.columns = table, date_order, list[int]()
+        self._texts: set[int] = set()  # the columns in which a cell has been no number, flag or time
         parsed = select("json_serialize_sql(text)", text=pa.array([f"select ({expression}\n)"]))[0].as_py()
         tree = json.loads(parsed, object_hook=self._renamed)
         if tree["error"]:
@@ -66,17 +66,26 @@ class Where:
 
     def _typed(self, cells: pa.Array, column: int) -> pa.Array:
         known = pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
-        if not len(filled := known.drop_null()):
-            return pa.nulls(len(cells))
-        if not matches(filled[:1], _TYPED).all() or matches(filled, r"^0\d+$").any():  # 007 is no number.
-            return cells
-        for kind in (pa.int64(), pa.float64(), pa.bool_()):
+        if column in self._texts or known.null_count == len(known):
+            return cells if column in self._texts else pa.nulls(len(cells))
+        if (typed := self._converted(known, self._table.header[column])) is None:
+            self._texts.add(column)
+        return cells if typed is None else typed
+
+    def _converted(self, cells: pa.Array, name: str) -> pa.Array | None:
+        if matches(cells.filter(pc.starts_with(cells, "0")), r"^0\d+$").any():  # 007 is no number.
+            return None
+        for kind in (pa.int64(), pa.float64(), pa.bool_(), pa.timestamp("us", "UTC"), pa.timestamp("us")):
             with suppress(pa.ArrowInvalid):
-                return filled[:1].cast(kind) and known.cast(kind)
-        if not np.isnan(read_numbers(filled)).any():
-            return pa.array(read_numbers(known.fill_null("")), from_pandas=True)
-        clock = Clock(None, self._date_order)
-        if clock.add(known.fill_null(""), lambda _: self._table.name).any():
-            return cells
-        microseconds = np.rint(clock.finish(self._table.header[column]).seconds * 1e6)
+                cells.drop_null()[:1].cast(kind)  # A cast goes on to the end after a failure, and slowly.
+                return cells.cast(kind).cast(pa.timestamp("us") if pa.types.is_timestamp(kind) else kind)
+        if not np.isnan(read_numbers(cells.drop_null())).any():
+            return pa.array(read_numbers(cells.fill_null("")), from_pandas=True)
+        if (
+            (clock := Clock(None, self._date_order))
+            .add(cells.fill_null(""), lambda _: self._table.name)
+            .any()
+        ):
+            return None
+        microseconds = np.rint(clock.finish(name).seconds * 1e6)
         return pa.array(microseconds, from_pandas=True).cast(pa.int64()).cast(pa.timestamp("us"))

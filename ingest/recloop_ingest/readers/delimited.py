@@ -62,7 +62,8 @@ class Dialect:
             start, stop = whole.rfind(b"\n", 0, found.start(2)) + 1, whole.index(b"\n", found.end())
             lines, joins = whole[start:stop].split(b"\n"), delimiter in cell or b"\n" in cell
             # "Heroes and 12" are two stray quotes if their lines are whole rows without them.
-            if joins and lines[0].count(delimiter) == lines[-1].count(delimiter) == self.width - 1:
+            are_rows = lines[0].count(delimiter) == lines[-1].count(delimiter) == self.width - 1
+            if joins and are_rows and (len(lines) > 1 or lines[0].count(b'"') % 2 == 0):
                 return before + b" " + cell[:-1] + (b' "' if cell[-2:-1] in delimiter + b"\n" else b'"')
             stray = cell == b'"' or (self.bare_quotes and not joins and b'""' not in cell)
             return before + (b" " + cell if stray else cell.replace(b"\n", _BREAK))
@@ -88,7 +89,7 @@ def delimited_table(name: str, blocks: Iterator[bytes], named: Collection[str]) 
         line = start.first_row + 1
         for block in chain(head, body):
             yield _batch(dialect.disarm_quotes(block), line, dialect, wanted)
-            line += block.count(b"\n")
+            line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
 
     return Table(name, start.header, read, layout=start.layout, lines_above=start.lines_above)
 
@@ -113,7 +114,10 @@ def _whole_rows(blocks: Iterable[bytes], delimiter: str) -> Iterator[bytes]:
 
 def _batch(text: bytes, first: int, dialect: Dialect, wanted: list[int]) -> Batch:
     (cells, misfits), delimiter, faults = dialect.parse(text, wanted), dialect.delimiter.encode(), []
-    places, has_breaks = numbered(first, len(cells[wanted[0]]) + len(misfits)), _BREAK in text
+    places, has_breaks = (
+        numbered(first, len(cells[wanted[0]]) + len(misfits)),
+        _BREAK[:1] in text and _BREAK in text,
+    )
     blank = np.ones(len(places), bool)
     for column in () if misfits else cells.values():
         blank &= blank.any() and matches(column, r"^\s*$")

@@ -1,6 +1,7 @@
 """What every format is reduced to: named columns of text, read in batches."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Final
@@ -56,6 +57,14 @@ class Table:
         wanted = list(range(min(len(self.header), SAMPLE_COLUMNS)))
         cells = next(self.read(wanted), Batch(numbered(1, 0), {})).cells if wanted else {}
         return {n: pc.utf8_trim_whitespace(column[:SAMPLE_ROWS]) for n, column in cells.items()}
+
+    def read_ahead(self, wanted: list[int]) -> Iterator[Batch]:
+        """The next batch is read on a second thread while this one is in use."""
+        with ThreadPoolExecutor(1) as thread:
+            coming = thread.submit(next, batches := self.read(wanted), None)
+            while batch := coming.result():
+                coming = thread.submit(next, batches, None)
+                yield batch
 
     @property
     def place(self) -> Callable[[int], str]:

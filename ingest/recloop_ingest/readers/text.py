@@ -61,7 +61,7 @@ def _detect(chunk: bytes, name: str) -> str:
 
     lines = (line for line in chunk.splitlines(True) if not line.isascii() or b"\0" in line)
     # A file that goes on in another encoding is to have bad rows from there, and not be garbled throughout.
-    sample = chunk if b"\0" in chunk[:16] else b"".join(islice(next(groupby(lines, _is_utf8))[1], 5000))
+    sample = chunk if b"\0" in chunk[:16] else b"".join(islice(next(groupby(lines, _is_utf8))[1], 1000))
     if encoding := chardet.detect(sample, include_encodings=ENCODINGS.split())["encoding"]:
         return encoding
     raise NotALogError(f"{name} is not CSV, TSV, JSON, Parquet or a workbook; if it is text, give --encoding")

@@ -56,7 +56,7 @@ def _runs_back(plays: PlayTable) -> bool:
     steps = np.diff(plays.time)
     own = steps[plays.owner[1:] == plays.owner[:-1]]
     steps = own if own.any() else steps
-    return np.count_nonzero(steps < 0) > 9 * np.count_nonzero(steps > 0)
+    return bool(np.count_nonzero(steps < 0) > 9 * np.count_nonzero(steps > 0))
 
 
 def _tied(plays: PlayTable, first_held_out: int) -> Flags:
