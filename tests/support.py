@@ -20,7 +20,8 @@ def made_up_log(sessions=90, items=110, seed=0, first=0):
         for position in range(rng.integers(1, 13)):
             item = (centre + int(rng.geometric(0.07))) % items
             rows.append((session, item, start + 10 * position, item // 5))
-    return pd.DataFrame(rows, columns=["SessionId", "ItemId", "Time", "ArtistId"])
+    log = pd.DataFrame(rows, columns=["SessionId", "ItemId", "Time", "ArtistId"])
+    return log.assign(UserId=log["SessionId"] // 3)
 
 
 TRAIN, TEST = made_up_log(), made_up_log(12, items=120, seed=1, first=1000)

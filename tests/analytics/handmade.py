@@ -85,7 +85,8 @@ def _listener_blocks(header, rows, probe):
 
 def _sessions(plays, prefix):
     ids = pa.array([f"{prefix}{number}" for number in range(len(plays))], pa.string())
-    return RealSessions(ids, Ragged.of(plays), np.arange(sum(map(len, plays)), dtype=float))
+    times = np.arange(sum(map(len, plays)), dtype=float)
+    return RealSessions(ids, Ragged.of(plays), times, np.zeros(len(plays), np.int32))
 
 
 def _reading(train, test, source, synthetic):

@@ -16,6 +16,7 @@ def test_format_1(tmp_path):
     assert (replayed.state[0], replayed.playlists[0]) == ("finished", "recomputed")
     assert replayed.digest[0] == "8663daf19832f3ebfd48154bc7ff25d01f51836433b584f4e0206f4f82a66a68"
     assert all(len(recloop.sql(run, f"from {view}")) for view in VIEWS)
+    assert recloop.sql(run, "select count(user_id) as known from history").known[0] == 0
     assert recloop.resume(run, rounds=4, quiet=True).gini[:2].tolist() == pytest.approx(
         [0.1870175438596491, 0.04325744308231173]
     )

@@ -133,3 +133,8 @@ def test_what_excel_saves_in_other_countries_is_read_with_a_sample_to_check(writ
         f"the text is read as {encoding}; if {min(names)!r} is garbled, give --encoding"
     ]
     assert Log(path, encoding=encoding).reading.warnings == []
+
+
+def test_json_arrays_one_after_another_with_a_comma_at_the_end(write):
+    first, second = (f'{{"session": 1, "item": "{item}", "time": 1}}' for item in "ab")
+    assert Log(write(f"[{first}]\n[\n{second},\n]\n")).sessions == [["a", "b"]]

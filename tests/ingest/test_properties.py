@@ -109,8 +109,8 @@ def packed(content, packer):
 
 
 def expected(rows, by_session, has_ids, is_personal):
-    steps = [(now[3] - last[3], now[0] == last[0]) for last, now in pairwise(rows) if now[3] != last[3]]
-    steps = [step for step, same_owner in steps if same_owner] or [step for step, _ in steps]
+    own = [(a, b) for a, b in pairwise(sorted(rows, key=itemgetter(0))) if a[0] == b[0] and a[3] != b[3]]
+    steps = [b[3] - a[3] for a, b in own or pairwise(rows) if a[3] != b[3]]
     if sum(step < 0 for step in steps) > 0.9 * len(steps):
         rows = rows[::-1]
     owned = defaultdict(list)

@@ -139,3 +139,9 @@ def test_a_column_called_order_gives_an_order_and_one_called_seconds_a_time(writ
     assert Log(write(table(*rows[::-1], header="user,item,order"))).sessions == [["a", "b", "c"]]
     assert Log(write(table(*rows, header="user,item,seconds"))).sessions == [["a", "b"], ["c"]]
     assert "no time column" in refusal(write(table(rows[1], rows[0], rows[2], header="user,item,seconds")))
+
+
+def test_a_file_in_the_order_of_its_items_does_not_run_newest_first(write):
+    rows = [(1, item, T + time) for item in "ab" for time in (2, 1)]
+    rows = [row for pair in (rows[:2], rows[2:]) for row in (*pair, (2, "z", T))]
+    assert Log(write(table(*rows))).train["1"] == list("abab")

@@ -38,6 +38,8 @@ def assert_as_embedded(folder, settings, rounds=6):
     metrics = support.run(embedded, settings, rounds)
     assert support.digest(folder) == support.digest(embedded)
     pd.testing.assert_frame_equal(recloop.sql(folder, "select * from metrics"), metrics, check_exact=True)
+    users = "select distinct session_id, user_id from history order by all"  # The digest leaves them out.
+    pd.testing.assert_frame_equal(recloop.sql(folder, users), recloop.sql(embedded, users))
 
 
 class Running:

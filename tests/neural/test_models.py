@@ -198,7 +198,7 @@ def test_the_estimate_counts_each_nights_plays(others, targets):
 
 @pytest.mark.parametrize("sessions", [walks(100), Ragged.of([[0], [1]])])
 def test_the_estimate_names_a_duration_and_what_shortens_it(sessions):
-    real = RealSessions(None, sessions, None)
+    real = RealSessions(None, sessions, None, None)
     estimate = neural.estimate(settings_of("narm"), Dataset(catalogue_of(ITEMS), real, real), rounds=30)
     assert estimate.seconds > 0
     assert re.match(r"narm will take about \d+ .* listening\.share", estimate.message)

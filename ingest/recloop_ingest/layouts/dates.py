@@ -21,6 +21,7 @@ _SECONDS: Final = (":%S", "", ":%S.%f")
 _CLOCKS: Final = [f"{clock.format(second)}%z" for clock in ("%H:%M{}", "%I:%M{}%p") for second in _SECONDS]
 # Each is brought to the one spelling of those formats: the whole, then the date, then the time of day.
 _WHOLE: Final = {
+    r"[\x{a0}\x{202f}]": " ",
     r"^([a-z]+ [a-z]+ +\d+) (.+:.+) (\d{4})$": r"\1 \3 \2",  # Tue Nov 14 22:13:20 +0000 2023
     r"^(\d{4})(\d\d)(\d\d)t?(\d\d)(\d\d)(\d\d|$)": r"\1-\2-\3 \4:\5:\6",
 }
@@ -31,7 +32,7 @@ _DATE: Final = {
     "[ ,./-]+": " ",
 }
 _CLOCK: Final = {
-    r"z|utc|gmt|[ \x{202f}]|:$": "",
+    "z|utc|gmt| |:$": "",
     r"[.,](\d{1,6})\d*": r".\1",
     "^$": "0:00",
     r"^[^+-]*$": r"\0+00",

@@ -31,8 +31,9 @@ class Labels:
 
     def add(self, cells: Mapping[str, pa.Array], rows: int) -> None:
         """A role that `cells` lack is left empty."""
+        last = max((n for n, role in enumerate(self._roles) if role in cells), default=0)
         blank = pa.repeat(b"", rows)
-        parts = [cells.get(role, blank).view(pa.binary()) for role in self._roles] or [blank]
+        parts = [cells.get(role, blank).view(pa.binary()) for role in self._roles[: last + 1]]
         joined = pc.binary_join_element_wise(*parts, _JOINT) if len(parts) > 1 else parts[0]
         self._waiting.append(joined.cast(pa.large_binary()))
         # Each turn hashes the known values again, so turns grow with them to keep the time linear.
@@ -51,7 +52,9 @@ class Labels:
         self._thread.shutdown()
         assert self._running
         self._running.result()
-        parts, columns = pc.split_pattern(self._distinct, _JOINT), {}
+        joints = pa.scalar(_JOINT * len(self._roles), pa.large_binary())  # for the roles left off at the end
+        parts = pc.split_pattern(pc.binary_join_element_wise(self._distinct, joints, joints), _JOINT)
+        columns = {}
         for n, role in enumerate(self._roles):
             cells = clean(pc.list_element(parts, n).view(pa.large_string()))
             columns[role] = cells if role in ("title", "artist_name") else as_ids(cells)

@@ -35,7 +35,8 @@ def json_document(name: str, chunks: Iterable[bytes], is_array: bool) -> Iterato
     import duckdb
 
     with NamedTemporaryFile(prefix="recloop-") as file, duckdb.connect() as database:
-        file.writelines(re.sub(rb"\]\s*\n\[", b",", chunk) for chunk in chunks)  # one array after another
+        for chunk in chunks:  # Arrays may follow one another, and end with a comma.
+            file.write(re.sub(rb"\]\s*\n\[", b",", chunk[:-9] + re.sub(rb",\s*\]\s*\Z", b"]", chunk[-9:])))
         file.flush()
         query = "select json::text from read_json_objects(?, format = ?, maximum_object_size = ?)"
         options, first = [file.name, "array" if is_array else "unstructured", MAX_LINE_BYTES], 1

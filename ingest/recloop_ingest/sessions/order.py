@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from recloop_ingest.layouts.plays import PlayTable
 from recloop_schemas.data.arrays import Flags, Int64s
 
+_TELLING_ROWS = 100_000
+
 
 def in_listening_order(plays: PlayTable, ends: list[int], first_held_out: int) -> PlayTable:
     """Equal times keep the order of their file, or take the reverse if it runs newest first.
@@ -52,10 +54,11 @@ def new_owner(plays: PlayTable, first_held_out: int) -> Flags:
 
 
 def _runs_back(plays: PlayTable) -> bool:
-    """Whether one file's times fall: for each owner or, if their rows do not tell, throughout."""
-    steps = np.diff(plays.time)
-    own = steps[plays.owner[1:] == plays.owner[:-1]]
-    steps = own if own.any() else steps
+    """Whether a file's first times fall: each owner's or, if those do not tell, all."""
+    plays = plays.take(slice(_TELLING_ROWS))
+    grouped = plays.take(np.argsort(plays.owner, kind="stable"))
+    own = np.diff(grouped.time)[np.diff(grouped.owner) == 0]
+    steps = own if own.any() else np.diff(plays.time)
     return bool(np.count_nonzero(steps < 0) > 9 * np.count_nonzero(steps > 0))
 
 
