@@ -22,8 +22,8 @@ EXPECTED = {
         *[("a", "x", 2, "A"), ("b", "x", 1, "B"), ("c", "y", 1, "C"), ("d", None, 1, None)]
     ],
     "from history where session_id != 's0'": [
-        *[("s1", 1, "c", 3, "train"), ("s1", 2, "d", 4, "train")],
-        *[("t0", 1, "a", 0, "test"), ("t0", 2, "b", 1, "test"), ("t0", 3, "c", 2, "test")],
+        *[("s1", 1, "c", 3, "train", None), ("s1", 2, "d", 4, "train", None)],
+        *[("t0", 1, "a", 0, "test", None), ("t0", 2, "b", 1, "test", None), ("t0", 3, "c", 2, "test", None)],
     ],
     "from seeds": [
         (1, "s0", "a", 2, False),
