@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import cycle, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -33,6 +34,7 @@ class Cost(NamedTuple):
     disk: float
     memory: float
     first_training: float = 0  # more seconds, but only for one of the runs that share a first model
+    card_memory: float = 0
 
 
 class Budget(NamedTuple):
@@ -40,6 +42,7 @@ class Budget(NamedTuple):
     seconds: float
     disk: float
     guessed: bool  # The speed of the user's own code is unknown.
+    cards: list[int]  # a GPU for each job, if any run uses one
 
     def __str__(self) -> str:
         time = f"{'at least' if self.guessed else 'roughly'} {spoken(self.seconds)}"
@@ -65,7 +68,8 @@ def budget(
     cores = loky.cpu_count()
     threads = max(getattr(run.plan.settings.algorithm, "threads", 1) for run in runs)
     fit = int(_free_memory() // max(cost.memory for cost in by_arm.values()))
-    jobs = max(1, min(len(runs), jobs or min(cores // threads, fit)))
+    cards = _cards(runs, max(cost.card_memory for cost in by_arm.values()))
+    jobs = max(1, min(len(runs), jobs or min(cores // threads, fit, len(cards) or cores)))
     training = set({(first_model(run.plan.settings), run.plan.data): run.name for run in runs}.values())
     seconds = [
         (by_arm[run.arm].seconds + by_arm[run.arm].first_training * (run.name in training)) * left[run.name]
@@ -76,7 +80,22 @@ def budget(
         SECONDS_TO_START + max(*seconds, sum(seconds) / min(jobs, cores)),
         sum(by_arm[run.arm].disk * left[run.name] for run in runs),
         any(outside_names(run.plan.settings) for run in runs),
+        list(islice(cycle(cards), jobs)),
     )
+
+
+def _cards(runs: Sequence[PlannedRun], need: float) -> list[int]:
+    """A GPU for each run that fits at once, and at least one."""
+    if not need:
+        return []
+    from recloop_recommenders.algorithms.neural.devices import room_on_cards
+
+    devices = {getattr(run.plan.settings.algorithm, "device", "") for run in runs}
+    named = {int(device.removeprefix("cuda:")) for device in devices if device.startswith("cuda:")}
+    room = room_on_cards(need)
+    if named:  # All of the runs at a time could be on any one of them.
+        room = min(([card] * room.count(card) for card in sorted(named)), key=len)
+    return room or [min(named, default=0)]
 
 
 def _cost(plan: Plan, dataset: Dataset, trials: "dict[str, DurationEstimate]") -> Cost:
@@ -100,7 +119,8 @@ def _cost(plan: Plan, dataset: Dataset, trials: "dict[str, DurationEstimate]") -
         weights = 3 * 4 * items * settings.algorithm.units  # float32, with the optimiser's two moments
         first = trials[trial].first_training
         seconds += trials[trial].seconds - first
-        return Cost(seconds, disk + 2 * weights, memory + BYTES_FOR_TORCH + 3 * weights, first)
+        memory += BYTES_FOR_TORCH + 3 * weights
+        return Cost(seconds, disk + 2 * weights, memory, first, trials[trial].card_memory)
     return Cost(seconds, disk, memory)
 
 

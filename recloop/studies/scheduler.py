@@ -11,6 +11,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from recloop import lifecycle
 from recloop.progress import RunProgress
 from recloop.sources import Input
+from recloop.studies.budget import Budget
 from recloop.studies.design import PlannedRun
 from recloop.studies.first_model import first_model
 from recloop.studies.worker import StudyWorker
@@ -50,12 +51,12 @@ class Scheduler:
         study: Path,
         inputs: Mapping[DataSettings, Input],
         code: Mapping[str, Fingerprints],
-        jobs: int,
+        budget: Budget,
         broker: str | None,
         quiet: bool,
     ) -> None:
-        self._study, self._inputs, self._jobs, self._broker = study, inputs, jobs, broker
-        self._code = code
+        self._study, self._inputs, self._jobs, self._broker = study, inputs, budget.jobs, broker
+        self._code, self._free_cards = code, list(budget.cards)
         self._idle: list[StudyWorker] = []
         self._busy: dict[Future[str | None], tuple[PlannedRun, StudyWorker]] = {}
         self._outcomes: dict[str, str | None] = {}
@@ -111,13 +112,18 @@ class Scheduler:
         except RecloopError as error:
             self._record(run, str(error))
             return
-        worker = self._idle.pop() if self._idle else StudyWorker(max(1, loky.cpu_count() // self._jobs))
+        worker = self._idle.pop() if self._idle else self._new_worker()
         self._busy[worker.submit(path, run.plan.rounds, self._study, runner)] = run, worker
+
+    def _new_worker(self) -> StudyWorker:
+        card = self._free_cards.pop(0) if self._free_cards else None
+        return StudyWorker(max(1, loky.cpu_count() // self._jobs), card)
 
     def _collect(self, future: Future[str | None]) -> None:
         run, worker = self._busy.pop(future)
         if future.exception():
             worker.close()
+            self._free_cards += [] if worker.card is None else [worker.card]
             self._record(run, "its process died; if it ran out of memory, try fewer --jobs")
         else:
             self._idle.append(worker)

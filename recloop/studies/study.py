@@ -93,5 +93,5 @@ def conduct(
                 lifecycle.restart(writer, code[run.arm], last_runner(path, broker or "none"))
         with atomic_write(out / MANIFEST) as manifest:
             manifest.write(as_json(planned.manifest))
-        failures = Scheduler(out.absolute(), inputs, code, cost.jobs, broker, quiet).run(due) if due else {}
+        failures = Scheduler(out.absolute(), inputs, code, cost, broker, quiet).run(due) if due else {}
         return Outcome(report(out) if len(failures) < len(planned.runs) else None, failures)

@@ -22,12 +22,13 @@ from recloop_streams.writer import FolderWriter
 
 
 class StudyWorker:
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, card: int | None) -> None:
+        self.card = card
         # loky renews a process that has grown, and warns of it although nothing is lost.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         environment = {"NUMBA_NUM_THREADS": str(threads), "OMP_NUM_THREADS": str(threads)}
         self._process = loky.ProcessPoolExecutor(
-            1, initializer=_attach, initargs=(os.getpid(),), env=environment
+            1, initializer=_attach, initargs=(os.getpid(), card), env=environment
         )
 
     def submit(self, run: Path, rounds: int, study: Path, runner: Runner) -> Future[str | None]:
@@ -39,7 +40,7 @@ class StudyWorker:
         self._process.shutdown(kill_workers=True)
 
 
-def _attach(parent: int) -> None:
+def _attach(parent: int, card: int | None) -> None:
     """Leave Ctrl-C to the study, and go when it goes: an orphan would keep its run's folder locked."""
 
     def watch() -> None:
@@ -49,6 +50,10 @@ def _attach(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+    if card is not None:
+        import torch
+
+        torch.cuda.set_device(card)
 
 
 def finish(run: Path, rounds: int, study: Path, runner: Runner) -> str | None:

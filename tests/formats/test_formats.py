@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import recloop
@@ -20,6 +21,21 @@ def test_format_1(tmp_path):
     assert recloop.resume(run, rounds=4, quiet=True).gini[:2].tolist() == pytest.approx(
         [0.1870175438596491, 0.04325744308231173]
     )
+
+
+@pytest.mark.slow
+def test_a_neural_run_of_format_1_replays_as_logged_and_goes_on_from_its_weights(tmp_path):
+    run = shutil.copytree(Path(__file__).parent / "1-neural", tmp_path / "run")
+    replayed = recloop.replay(run, quiet=True)
+    assert replayed.digest[0] == "c0baa15cafdb8343c755e7e20453681ba456291dace7ca0d075bb43d451269d9"
+    assert replayed.playlists[0].startswith("taken as logged")
+    with np.load(run / "models/night-0001.npz") as saved:
+        before = dict(saved)
+    marked = before | {"steps": before["steps"] + 1000}  # Training afresh would lose this mark.
+    np.savez(run / "models/night-0001.npz", **marked)
+    assert len(recloop.resume(run, rounds=6, quiet=True)) == 3
+    with np.load(run / "models/night-0002.npz") as saved:
+        assert saved["steps"] > marked["steps"]
 
 
 def contents(folder):

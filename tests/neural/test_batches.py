@@ -7,7 +7,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recloop_recommenders.algorithms.neural.batches import FRESH, lane_batches, negative_draws, piece_batches
+from recloop_recommenders.algorithms.neural.batches import (
+    FRESH,
+    lane_batches,
+    lone_steps,
+    negative_draws,
+    piece_batches,
+)
 from recloop_recommenders.algorithms.neural.dropout import WINDOWS, DropoutMasks
 from recloop_recommenders.algorithms.neural.trainer import batch_size
 from recloop_schemas.data.arrays import Ragged, offsets_of
@@ -76,3 +82,12 @@ def test_the_dropout_rate_is_the_chance_of_dropping_and_each_use_has_its_own_mas
 def test_a_small_log_gets_smaller_batches():
     settings = settings_of("narm", batch_size=512).algorithm
     assert [batch_size(settings, targets) for targets in (10, 20_000, 10**6)] == [32, 100, 512]
+
+
+@pytest.mark.parametrize("place", [0, 150, 300])
+def test_the_steps_of_an_epoch_with_one_very_long_session_are_foreseen(place):
+    rows = [[1, 2, 3, 4, 5]] * 300
+    sessions = Ragged.of([*rows[:place], [7] * 2001, *rows[place:]])
+    steps = sum(1 for _ in lane_batches(sessions, 8))
+    assert 3200 / 8 + lone_steps(sessions, 8, 3200) == pytest.approx(steps, abs=5)
+    assert lone_steps(sessions, 8, 100_000) == 0

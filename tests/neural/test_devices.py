@@ -1,14 +1,16 @@
 """The CUDA path. What can be checked without a GPU is, and the rest runs where there is one."""
 
 import contextlib
+import re
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
+from recloop_recommenders.algorithms.neural import device_choice, precision
 from recloop_recommenders.algorithms.neural import trainer as trainer_module
-from recloop_recommenders.algorithms.neural.devices import WARM_UP_STEPS, Graphs, choose_device
+from recloop_recommenders.algorithms.neural.devices import WARM_UP_STEPS, Graphs
 from recloop_recommenders.algorithms.neural.optimiser import WeightTable
 from recloop_recommenders.algorithms.neural.trainer import Trainer
 from recloop_recommenders.algorithms.neural.weights import Weights
@@ -24,14 +26,62 @@ from tests.neural.helpers import (
     fitted,
     log_of,
     same_weights,
+    settings_of,
     walks,
 )
 
 
 def test_a_missing_gpu_is_refused():
-    assert choose_device("auto").type == ("cuda" if torch.cuda.is_available() else "cpu")
+    assert build("narm", device="auto").device.type == ("cuda" if torch.cuda.is_available() else "cpu")
     with pytest.raises(InputError, match=r"algorithm\.device"):
         build("narm", device="cuda:99")
+
+
+@pytest.fixture
+def card(monkeypatch):
+    """torch counts a card, for which the CPU stands in. The list has what is to go wrong with its weights."""
+    faults = []
+
+    def weights(network, items, random, device):
+        made = Weights(network, items, random, CPU)
+        for fault in faults if device.type == "cuda" else ():
+            fault(made)
+        return made
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(device_choice, "Weights", weights)
+    device_choice.choose_device.cache_clear()
+    yield faults
+    device_choice.choose_device.cache_clear()
+
+
+def has_no_kernels(_):
+    raise RuntimeError("CUDA error: no kernel image is available for execution on the device\nAnd more.")
+
+
+def climbs(weights):
+    table, update = weights.tables["layers"], weights.tables["layers"].update
+    table.update = lambda rows, gradients, rate: update(rows, -gradients, rate)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_card_that_agrees_with_the_cpu_is_taken(card, variant):
+    settings = settings_of(variant, device="auto", learning_rate=1e6).algorithm
+    assert device_choice.choose_device(settings).type == "cuda"
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"), [(has_no_kernels, "no kernel image"), (climbs, "other results")]
+)
+def test_a_card_that_fails_or_differs_is_left_for_the_cpu_unless_it_was_asked_for(
+    card, caplog, fault, reason
+):
+    card.append(fault)
+    assert same_weights(fitted("narm", device="auto").weights(), fitted("narm").weights())
+    assert re.fullmatch(f"The GPU .*{reason}.*, so narm runs on the CPU.", *caplog.messages)
+    with pytest.raises(InputError, match=f"{reason}.*set it to 'cpu'"):
+        build("narm", device="cuda")
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -50,6 +100,7 @@ def test_a_step_reads_no_value_and_has_no_shape_that_depends_on_one(variant):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_tensor_updates_train_the_same_model(variant, monkeypatch):
+    monkeypatch.setattr(precision, "CPU_PRODUCTS", torch.float32)  # as on a GPU
     expected = fitted(variant).weights()["items"][0]
     monkeypatch.setattr(WeightTable, "update", WeightTable.update_with_tensors)
     np.testing.assert_allclose(fitted(variant).weights()["items"][0], expected, atol=1e-4)

@@ -9,7 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from recloop_recommenders.algorithms.neural import losses
+from recloop_recommenders.algorithms.neural import (
+    additive_attention,
+    gru,
+    loss_kernels,
+    losses,
+    objectives,
+    precision,
+    vector_math,
+)
 from recloop_recommenders.algorithms.neural.batches import FRESH
 from recloop_recommenders.algorithms.neural.optimiser import Optimiser, WeightTable
 from recloop_recommenders.algorithms.neural.scoring import encode
@@ -24,6 +32,16 @@ LOSSES = {
 }
 NO_DROPOUT = {"input_dropout": 0, "hidden_dropout": 0}
 UPDATES = [WeightTable.update, WeightTable.update_with_tensors]
+
+
+@pytest.fixture(params=["kernels", "bfloat16 kernels", "tensors"])
+def tolerance(request, monkeypatch):
+    """Each way of making a step, and how close it has to come. A GPU's way is that of the tensors."""
+    rounded = request.param == "bfloat16 kernels"
+    monkeypatch.setattr(precision, "CPU_PRODUCTS", torch.bfloat16 if rounded else torch.float32)
+    for module in (objectives, gru, additive_attention) if request.param == "tensors" else ():
+        monkeypatch.setattr(module, "is_cpu_single", lambda _: False)
+    return 0.05 if rounded else None
 
 
 def integers(values):
@@ -47,10 +65,35 @@ def test_losses_and_their_gradients(name, seed, plays, candidates, elu):
 
 
 @pytest.mark.parametrize("name", LOSSES)
+@given(st.integers(0, 999), st.integers(1, 4), st.integers(4, 70), st.booleans())
+def test_the_kernels_losses_and_their_gradients(name, seed, plays, candidates, elu):
+    random = np.random.default_rng(seed)
+    values, correction = random.normal(0, 3, (plays, candidates)), random.normal(size=candidates)
+    scores, gradient = torch.tensor(values, requires_grad=True), np.float32(values)
+    activated = scores - torch.tensor(correction)
+    activated = functional.elu(activated, 0.5) if elu else activated
+    expected = sum(plain.loss_of_row(name, row, own, 0.7) for own, row in enumerate(activated))
+
+    number = loss_kernels.LOSSES.index(name)
+    value = loss_kernels.in_batch(gradient, np.float32(correction), number, elu, np.float32(0.7))
+
+    assert value == pytest.approx(expected.item(), rel=1e-5, abs=1e-5)
+    np.testing.assert_allclose(gradient, torch.autograd.grad(expected, scores)[0], rtol=1e-4, atol=1e-4)
+
+
+@given(st.floats(-40, 40, width=32))
+def test_the_kernels_exp(x):
+    assert vector_math.exp(np.float32(x)) == pytest.approx(np.exp(x), rel=3e-6)
+
+
+@pytest.mark.parametrize("name", LOSSES)
 def test_logarithms_are_guarded(name):
     value, gradient = LOSSES[name](torch.tensor([[-500.0, 0, 1]]), torch.tensor([[0]]))
     assert value.isfinite()
     assert gradient.isfinite().all()
+    scores, number = np.float32([[-500, 0, 1]]), loss_kernels.LOSSES.index(name)
+    assert np.isfinite(loss_kernels.in_batch(scores, np.zeros(3, np.float32), number, False, np.float32(1)))
+    assert np.isfinite(scores).all()
 
 
 @pytest.mark.parametrize("update", UPDATES)
@@ -116,14 +159,16 @@ def step_gradients(weights, trainer, inputs, targets, carry, negatives):
     return trainer.loss.clone(), found | dict(zip(weights.layers, parts, strict=True))
 
 
-def assert_step_matches(found, expected_loss, copy, batch_size):
+def assert_step_matches(found, expected_loss, copy, batch_size, tolerance):
     loss, gradients = found
-    torch.testing.assert_close(loss.float(), expected_loss.float())
+    torch.testing.assert_close(loss.float(), expected_loss.float(), atol=1e-5, rtol=tolerance or 1.3e-6)
     expected = torch.autograd.grad(expected_loss / batch_size, list(copy.values()))
     for name, gradient in zip(copy, expected, strict=True):
-        torch.testing.assert_close(
-            gradients[name].flatten(), gradient.flatten().float(), atol=2e-6, rtol=1e-4
-        )
+        ours, wanted = gradients[name].flatten(), gradient.flatten().float()
+        if tolerance:  # Rounding can switch a ReLU, which moves single numbers far, so compare the whole.
+            assert (ours - wanted).norm() <= 1e-3 + tolerance * wanted.norm()
+        else:
+            torch.testing.assert_close(ours, wanted, atol=2e-6, rtol=1e-4)
 
 
 def log_plays(sessions):
@@ -131,7 +176,7 @@ def log_plays(sessions):
 
 
 @pytest.mark.parametrize("variant", ["bpr-max", "top1-max", "cross-entropy", "one-hot"])
-def test_a_gru4rec_step(variant):
+def test_a_gru4rec_step(variant, tolerance):
     """Lanes carry their state or start afresh, and rank against each other's targets and the drawn items."""
     sessions = walks(100)
     network, weights, trainer = trainer_of(variant, sessions, batch_size=5, **NO_DROPOUT)
@@ -152,11 +197,11 @@ def test_a_gru4rec_step(variant):
         )
         scores = functional.elu(scores, 0.5) if settings.activation == "elu" else scores
         expected += plain.loss_of_row(settings.loss, scores, lane, settings.regularisation)
-    assert_step_matches(found, expected, copy, batch_size=5)
+    assert_step_matches(found, expected, copy, 5, tolerance)
 
 
 @pytest.mark.parametrize("variant", ["narm", "full-softmax", "sasrec"])
-def test_one_pass_trains_every_prefix_as_if_it_were_alone(variant):
+def test_one_pass_trains_every_prefix_as_if_it_were_alone(variant, tolerance):
     sessions, negatives = Ragged.of([[1, 2, 3, 2, 5], [9, 2, 7, 7, 1]]), [7, 30, 30, 2]
     network, weights, trainer = trainer_of(variant, sessions, batch_size=8, **NO_DROPOUT)
     copy, rows = plain.copy_of(weights), np.array(sessions.tolist())
@@ -175,4 +220,4 @@ def test_one_pass_trains_every_prefix_as_if_it_were_alone(variant):
                 scores = scores - log_draws.index_fill(0, torch.tensor(list(prefix)), 0)
                 others = [*(prefix - {target}), *(item for item in negatives if item not in prefix)]
                 expected += plain.loss_of("cross-entropy", scores[target], scores[others])
-    assert_step_matches(found, expected, copy, batch_size=8)
+    assert_step_matches(found, expected, copy, 8, tolerance)

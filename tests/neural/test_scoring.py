@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recloop_recommenders.algorithms.neural import scoring
+from recloop_recommenders.algorithms.neural import precision, scoring
 from recloop_recommenders.algorithms.neural.scoring import Scorer
 from recloop_recommenders.draws import mix
 from recloop_schemas.data.arrays import EMPTY, Ragged
@@ -23,18 +23,26 @@ def sorted_plainly(table, vectors, ties, length):
 
 
 @pytest.mark.parametrize("fill", [Scorer.fill_on_host, Scorer.fill_on_device])
+@pytest.mark.parametrize("products", [torch.float32, torch.bfloat16])
 @given(
-    st.integers(0, 999), st.integers(1, 300), st.integers(1, 40), st.sampled_from([2, 30, 300]), st.booleans()
+    st.integers(0, 999),
+    st.integers(1, 300),
+    st.integers(1, 40),
+    st.sampled_from([2, 30, 300]),
+    st.sampled_from([0, 2e-7, 5e-3]),  # gaps that float32, and bfloat16, can barely tell
 )
-def test_playlists_are_a_full_sort_with_ties_broken_by_hash(fill, seed, items, length, distinct, nearly):
+def test_playlists_are_a_full_sort_with_ties_broken_by_hash(
+    fill, products, seed, items, length, distinct, nearly
+):
     random = np.random.default_rng(seed)
     table = random.normal(size=(distinct, 19))[random.integers(distinct, size=items)]
-    table = torch.tensor(table + nearly * random.normal(0, 2e-7, table.shape)).float()
+    table = torch.tensor(table + random.normal(0, nearly, table.shape)).float()
     vectors, ties = torch.tensor(random.normal(size=(5, 19))).float(), np.arange(5, dtype=np.uint64)
     playlists, scores = np.full((5, length), EMPTY, np.int32), np.zeros((5, length), np.float32)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(scoring, "ITEMS_PER_BLOCK", 70)
+        patch.setattr(precision, "CPU_PRODUCTS", products)
         fill(Scorer(table), vectors, ties, playlists, scores)
 
     assert np.array_equal(playlists, sorted_plainly(table, vectors, ties, length))

@@ -39,6 +39,12 @@ def lane_batches(sessions: Ragged, size: int) -> Iterator[Batch]:
         at += 1
 
 
+def lone_steps(sessions: Ragged, size: int, targets: int) -> float:
+    """About how long the longest lane runs on alone, in an epoch of `targets` that starts with `sessions`."""
+    inputs = sessions.lengths - 1
+    return max(0, float((offsets_of(inputs)[:-1] / size + inputs).max(initial=0)) - targets / size)
+
+
 def piece_batches(sessions: Ragged, size: int, context: int, random: np.random.Generator) -> Iterator[Batch]:
     """Shuffled batches of about `size` plays, each from sessions of one length.
 

@@ -12,21 +12,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from recloop_schemas.errors import InputError, RecloopError
+from recloop_recommenders.algorithms.neural import precision
+from recloop_schemas.errors import RecloopError
 
 TrainingStep: TypeAlias = Callable[..., None]
 """Takes tensors, and changes only tensors that were made before it first ran."""
 
 WARM_UP_STEPS = 3
-
-
-def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= (found := torch.cuda.device_count()):
-        raise InputError(f"setting 'algorithm.device' is '{name}', but torch finds {found} CUDA devices")
-    return device
 
 
 def describe(device: torch.device) -> str:
@@ -35,7 +27,9 @@ def describe(device: torch.device) -> str:
         kind = torch.cuda.get_device_name(device)
     else:
         kind = f"{platform.machine()} {llvmlite.binding.get_host_cpu_name()}"
-        kind += f" {torch.backends.cpu.get_cpu_capability()}"
+        kind += (
+            f" {torch.backends.cpu.get_cpu_capability()} {str(precision.CPU_PRODUCTS).removeprefix('torch.')}"
+        )
     return f"{kind}, torch {torch.__version__}, numpy {np.__version__}, numba {numba.__version__}"
 
 
@@ -106,3 +100,9 @@ class Graphs:
         with torch.cuda.stream(self._side):
             self._step(*tensors)
         main.wait_stream(self._side)
+
+
+def room_on_cards(need: float) -> list[int]:
+    """A card's number for each run of `need` bytes that fits, in an order that uses all cards alike."""
+    fits = [int(torch.cuda.mem_get_info(card)[0] // need) for card in range(torch.cuda.device_count())]
+    return [card for turn in range(max(fits, default=0)) for card, runs in enumerate(fits) if turn < runs]

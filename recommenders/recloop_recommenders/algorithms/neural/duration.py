@@ -2,12 +2,15 @@
 
 import time
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+import torch
 
+from recloop_recommenders.algorithms.neural.batches import lone_steps
 from recloop_recommenders.algorithms.neural.devices import computing
 from recloop_recommenders.algorithms.neural.model import NeuralRecommender
-from recloop_recommenders.algorithms.neural.scoring import Scorer
+from recloop_recommenders.algorithms.neural.scoring import SCORES_PER_DEVICE_BLOCK, Scorer
 from recloop_recommenders.algorithms.neural.trainer import Trainer, batch_size
 from recloop_recommenders.algorithms.neural.weights import Weights
 from recloop_schemas.data.arrays import Ragged
@@ -15,7 +18,8 @@ from recloop_schemas.data.dataset import Dataset
 from recloop_schemas.settings.run import Settings
 from recloop_schemas.text import spoken
 
-WARM_UP_STEPS, TRIAL_SECONDS, TRIAL_QUERIES = 5, 0.5, 512
+WARM_UP_STEPS, TRIAL_SECONDS, TRIAL_QUERIES, TRIAL_LENGTH = 5, 0.5, 512, 50
+BYTES_PER_CUDA_CONTEXT = 1e9
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class DurationEstimate:
     """The part of `seconds` that goes into the first model."""
     message: str
     """The duration and the settings that shorten it, in two sentences."""
+    card_memory: float
+    """Bytes that a run needs on its GPU, or 0 on the CPU."""
 
 
 def nightly_targets(settings: Settings, real: Ragged, rounds: int) -> list[int]:
@@ -47,11 +53,23 @@ def estimate(settings: Settings, dataset: Dataset, rounds: int) -> DurationEstim
     with computing(algorithm.threads):
         weights = Weights(model.network, items, random, model.device)
         per_query = _seconds_per_query(weights, settings.playlist.length)
-        trainer = Trainer(model.network, weights, real, random)
-        training = first_training = algorithm.epochs * first * _seconds_per_target(trainer)
-        if nights:
-            trainer.batch_size = batch_size(algorithm, nights[-1])
-            training += settings.retraining.epochs * sum(nights) * _seconds_per_target(trainer)
+        # Cut short, so that the trial's batches are full.
+        trial = real.take(np.arange(len(real)), np.minimum(real.lengths, TRIAL_LENGTH))
+        trainer = Trainer(model.network, weights, trial, random)
+
+        @cache
+        def per_target(size: int) -> float:
+            trainer.batch_size = size
+            return _seconds_per_target(trainer)
+
+        def epoch(targets: int, size: int, has_real: bool) -> float:
+            lone = lone_steps(real, size, targets) if has_real and model.network.context is None else 0
+            return targets * per_target(size) + (lone * per_target(1) if lone > TRIAL_LENGTH else 0)
+
+        training = first_training = algorithm.epochs * epoch(first, batch_size(algorithm, first), True)
+        for targets in nights:
+            size = batch_size(algorithm, nights[-1])
+            training += settings.retraining.epochs * epoch(targets, size, settings.retraining.real)
     asked = len(real) * (1 + settings.listening.share * settings.retraining.every)
     seconds = training + (len(nights) + 1) * per_query * (
         min(items, asked) if settings.seeds.length == 1 else asked
@@ -62,7 +80,15 @@ def estimate(settings: Settings, dataset: Dataset, rounds: int) -> DurationEstim
         f"{algorithm.name} will take about {spoken(seconds)} on {model.device} to train and answer. "
         "To shorten that, lower listening.share, the rounds or algorithm.epochs, set retraining.window, or "
         f"{'use a GPU' if model.device.type == 'cpu' else 'raise algorithm.batch_size'}.",
+        _card_memory(model.device),
     )
+
+
+def _card_memory(device: torch.device) -> float:
+    """What the trial took, with a process's own share and a block of scores with its sorting."""
+    if device.type == "cpu":
+        return 0
+    return torch.cuda.max_memory_reserved(device) + BYTES_PER_CUDA_CONTEXT + 2 * 4 * SCORES_PER_DEVICE_BLOCK
 
 
 def _seconds_per_target(trainer: Trainer) -> float:

@@ -1,20 +1,18 @@
 """GRU4Rec (Hidasi and Karatzoglou, 2018), written from its formulas."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
-import torch
 from torch import Tensor
 from torch.nn import functional
 
-from recloop_recommenders.algorithms.neural import losses
 from recloop_recommenders.algorithms.neural.batches import Batch, lane_batches
 from recloop_recommenders.algorithms.neural.dropout import Dropout
-from recloop_recommenders.algorithms.neural.gru import gru_step
+from recloop_recommenders.algorithms.neural.gru import gru_states
 from recloop_recommenders.algorithms.neural.network import Layers, Network, glorot
 from recloop_recommenders.algorithms.neural.objectives import InBatch, Objective
 from recloop_recommenders.algorithms.neural.optimiser import Optimiser
+from recloop_recommenders.algorithms.neural.precision import product
 from recloop_schemas.data.arrays import Floats, Ragged
 from recloop_schemas.settings.neural import Gru4RecSettings
 
@@ -48,26 +46,16 @@ class Gru4Rec(Network[Gru4RecSettings]):
     def encode(self, layers: Layers, inputs: Tensor, drop: Dropout, state: Tensor | None = None) -> Tensor:
         settings = self.settings
         if settings.shared_embedding:
-            projected = drop(inputs[..., :-1], settings.input_dropout) @ layers["input"]
+            projected = product(drop(inputs[..., :-1], settings.input_dropout), layers["input"])
         else:
             projected = drop(inputs, settings.input_dropout)
         state = inputs.new_zeros(len(inputs), settings.units) if state is None else state[:, :-1]
-        states = []
-        for column in (projected + layers["bias"]).unbind(1):
-            state = drop(gru_step(layers, column, state), settings.hidden_dropout)
-            states.append(state)
-        return functional.pad(torch.stack(states, 1), (0, 1), value=1)
+        # Training takes one position at a time, so the next goes on from the state after dropout.
+        states = drop(gru_states(layers, projected + layers["bias"], state), settings.hidden_dropout)
+        return functional.pad(states, (0, 1), value=1)
 
     def batches(self, sessions: Ragged, size: int, random: np.random.Generator) -> Iterator[Batch]:
         return lane_batches(sessions, size)
 
     def objective(self, log_plays: Tensor) -> Objective:
-        settings = self.settings
-        by_name: dict[str, losses.Loss] = {
-            "bpr-max": partial(losses.bpr_max, regularisation=settings.regularisation),
-            "top1-max": losses.top1_max,
-            "cross-entropy": losses.cross_entropy,
-        }
-        loss = by_name[settings.loss]
-        loss = losses.after_elu(loss) if settings.activation == "elu" else loss
-        return InBatch(loss, settings.logq * log_plays, settings.alpha)
+        return InBatch(self.settings, log_plays)

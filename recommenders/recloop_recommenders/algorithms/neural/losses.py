@@ -1,4 +1,4 @@
-"""The losses with their gradients. Autograd would make three times as many passes over the scores.
+"""The losses with their gradients, as a GPU computes them. Autograd would make three times the passes.
 
 Each takes (plays, candidates) `scores`, which it may overwrite, and the (plays, 1) column `own` of each
 play's target. It returns the summed loss and its gradient with respect to the scores.
@@ -14,6 +14,8 @@ Loss: TypeAlias = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 
 GUARD = 1e-24
 ELU = 0.5
+EXCLUDED = -1e4
+"""Added to a score, this takes it out of a softmax."""
 
 
 def cross_entropy(scores: Tensor, own: Tensor) -> tuple[Tensor, Tensor]:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from recloop_recommenders.algorithms.neural.devices import choose_device, computing, describe
+from recloop_recommenders.algorithms.neural.device_choice import choose_device
+from recloop_recommenders.algorithms.neural.devices import computing, describe
 from recloop_recommenders.algorithms.neural.network import Network
 from recloop_recommenders.algorithms.neural.scoring import Scorer, encode
 from recloop_recommenders.algorithms.neural.trainer import Trainer
@@ -34,7 +35,7 @@ class NeuralRecommender:
     def __init__(self, settings: Settings, notify: Notify) -> None:
         self._settings, self._notify = settings, notify
         self.network: Network[NeuralSettings] = build(settings.algorithm)
-        self.device = choose_device(self.network.settings.device)
+        self.device = choose_device(self.network.settings)
         self.machine = describe(self.device)
         # CUDA adds up a repeated item's gradients in no fixed order.
         self.deterministic = self.device.type == "cpu"

@@ -4,9 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from recloop_recommenders.algorithms.neural.additive_attention import additive_logits
 from recloop_recommenders.algorithms.neural.dropout import Dropout
-from recloop_recommenders.algorithms.neural.gru import gru_step
+from recloop_recommenders.algorithms.neural.gru import gru_states
 from recloop_recommenders.algorithms.neural.network import AttentionNetwork, Layers, attention_weights
+from recloop_recommenders.algorithms.neural.precision import product
 from recloop_schemas.data.arrays import Floats
 from recloop_schemas.settings.neural import NarmSettings
 
@@ -39,12 +41,8 @@ class Narm(AttentionNetwork[NarmSettings]):
         }
 
     def encode(self, layers: Layers, inputs: Tensor, drop: Dropout, state: Tensor | None = None) -> Tensor:
-        projected = drop(inputs, self.settings.input_dropout) @ layers["input"] + layers["bias"]
-        steps = [inputs.new_zeros(len(inputs), self.settings.units)]
-        for column in projected.unbind(1):
-            steps.append(gru_step(layers, column, steps[-1]))
-        states = torch.stack(steps[1:], 1)
-        # (rows, the prefix's end, a position, units)
-        pairs = (states @ layers["latest"])[:, :, None] + (states @ layers["earlier"])[:, None]
-        attended = attention_weights(pairs.sigmoid_() @ layers["attention"]) @ states
-        return drop(torch.cat([attended, states], 2), self.settings.hidden_dropout) @ layers["output"]
+        projected = product(drop(inputs, self.settings.input_dropout), layers["input"]) + layers["bias"]
+        states = gru_states(layers, projected, inputs.new_zeros(len(inputs), self.settings.units))
+        latest, earlier = product(states, layers["latest"]), product(states, layers["earlier"])
+        attended = attention_weights(additive_logits(latest, earlier, layers["attention"])) @ states
+        return product(drop(torch.cat([attended, states], 2), self.settings.hidden_dropout), layers["output"])

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from recloop_recommenders.algorithms.neural.dropout import Dropout
 from recloop_recommenders.algorithms.neural.network import AttentionNetwork, Layers, attention_weights, glorot
+from recloop_recommenders.algorithms.neural.precision import product
 from recloop_schemas.data.arrays import Floats
 from recloop_schemas.settings.neural import SasRecSettings
 
@@ -34,7 +35,7 @@ class SasRec(AttentionNetwork[SasRecSettings]):
         units, rate = self.settings.units, self.settings.hidden_dropout
 
         def linear(name: str, values: Tensor) -> Tensor:
-            return functional.linear(values, layers[name], layers[f"{name}_bias"])
+            return product(values, layers[name].T) + layers[f"{name}_bias"]
 
         def norm(name: str, values: Tensor) -> Tensor:
             return functional.layer_norm(values, [units], layers[name], layers[f"{name}_bias"], eps=1e-8)

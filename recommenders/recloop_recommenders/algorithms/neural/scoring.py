@@ -6,23 +6,22 @@ catalogue only finds the contenders, which one fixed loop scores again.
 """
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from recloop_recommenders.algorithms.neural.devices import computing
 from recloop_recommenders.algorithms.neural.dropout import no_dropout
 from recloop_recommenders.algorithms.neural.network import Network
+from recloop_recommenders.algorithms.neural.precision import factor, product
+from recloop_recommenders.algorithms.neural.vector_math import Singles
 from recloop_recommenders.algorithms.neural.weights import Weights
 from recloop_recommenders.compiled import in_parallel, kernel, vector_kernel
 from recloop_recommenders.protocol import Ranking
 from recloop_recommenders.ranking import offer, rank
 from recloop_schemas.data.arrays import EMPTY, Int32s, Int64s, Ragged, UInt64s
-
-Singles: TypeAlias = NDArray[np.float32]
 
 CELLS_PER_BLOCK = 1 << 15
 """Bounds the positions encoded at once or, under attention, the pairs of positions."""
@@ -62,8 +61,11 @@ class Scorer:
 
     def __init__(self, table: Tensor) -> None:
         self._table, self._host_table = table, table.cpu()
+        self._factor, longest = factor(self._host_table), table.norm(dim=1).max().item()
         # Times a vector's norm, this bounds the gap between two ways of adding up its product with an item.
-        self._error = 2 * table.shape[1] * torch.finfo().eps * table.norm(dim=1).max().item()
+        self._error = 2 * table.shape[1] * torch.finfo().eps * longest
+        # Rounding the two factors and their product costs half an eps each.
+        self._host_error = self._error + 1.6 * torch.finfo(self._factor.dtype).eps * longest
 
     def best(self, vectors: Tensor, ties: UInt64s, length: int) -> Ranking:
         playlists = np.full((len(vectors), length), EMPTY, np.int32)
@@ -86,11 +88,12 @@ class Scorer:
 
     def fill_on_host(self, vectors: Tensor, ties: UInt64s, playlists: Int32s, scores: Singles) -> None:
         """Sift the catalogue in blocks that stay in the processor's cache."""
-        errors = (vectors.norm(dim=1) * self._error).numpy()
+        errors, rounded = (vectors.norm(dim=1) * self._host_error).numpy(), factor(vectors)
         best = playlists, scores, np.empty(playlists.shape, np.uint64)
         for first in range(0, len(self._host_table), ITEMS_PER_BLOCK):
             block = self._host_table[first : first + ITEMS_PER_BLOCK]
-            _sift((vectors @ block.T).numpy(), errors, vectors.numpy(), block.numpy(), first, ties, *best)
+            rough = product(rounded, self._factor[first : first + ITEMS_PER_BLOCK].T)
+            _sift(rough.numpy(), errors, vectors.numpy(), block.numpy(), first, ties, *best)
 
     def fill_on_device(self, vectors: Tensor, ties: UInt64s, playlists: Int32s, scores: Singles) -> None:
         """Bring back only each query's contenders. A query with too many near ties is left to the host."""
