@@ -61,11 +61,14 @@ class Scorer:
 
     def __init__(self, table: Tensor) -> None:
         self._table, self._host_table = table, table.cpu()
-        self._factor, longest = factor(self._host_table), table.norm(dim=1).max().item()
-        # Times a vector's norm, this bounds the gap between two ways of adding up its product with an item.
-        self._error = 2 * table.shape[1] * torch.finfo().eps * longest
+        # The longest rows tend to score highest, and once they have filled a playlist few others contend.
+        self._norms, order = self._host_table.norm(dim=1).sort(descending=True)
+        self._order, self._factor = order.int().numpy(), factor(self._host_table[order])
+        # Times the two norms, this bounds the gap between two ways of adding up a product.
+        summing = 2 * table.shape[1] * torch.finfo().eps
+        self._device_error = summing * self._norms[0].item()
         # Rounding the two factors and their product costs half an eps each.
-        self._host_error = self._error + 1.6 * torch.finfo(self._factor.dtype).eps * longest
+        self._host_error = summing + 1.6 * torch.finfo(self._factor.dtype).eps
 
     def best(self, vectors: Tensor, ties: UInt64s, length: int) -> Ranking:
         playlists = np.full((len(vectors), length), EMPTY, np.int32)
@@ -89,17 +92,18 @@ class Scorer:
     def fill_on_host(self, vectors: Tensor, ties: UInt64s, playlists: Int32s, scores: Singles) -> None:
         """Sift the catalogue in blocks that stay in the processor's cache."""
         errors, rounded = (vectors.norm(dim=1) * self._host_error).numpy(), factor(vectors)
+        exact, table = vectors.numpy(), self._host_table.numpy()
         best = playlists, scores, np.empty(playlists.shape, np.uint64)
-        for first in range(0, len(self._host_table), ITEMS_PER_BLOCK):
-            block = self._host_table[first : first + ITEMS_PER_BLOCK]
-            rough = product(rounded, self._factor[first : first + ITEMS_PER_BLOCK].T)
-            _sift(rough.numpy(), errors, vectors.numpy(), block.numpy(), first, ties, *best)
+        for first in range(0, len(self._order), ITEMS_PER_BLOCK):
+            block = slice(first, first + ITEMS_PER_BLOCK)
+            rough, longest = product(rounded, self._factor[block].T).numpy(), self._norms[first].item()
+            _sift(rough, errors * longest, exact, table, self._order[block], first, ties, *best)
 
     def fill_on_device(self, vectors: Tensor, ties: UInt64s, playlists: Int32s, scores: Singles) -> None:
         """Bring back only each query's contenders. A query with too many near ties is left to the host."""
         length = min(playlists.shape[1], len(self._table))
         rough, contenders = (vectors @ self._table.T).topk(min(length + SPARE_CONTENDERS, len(self._table)))
-        crowded = (rough[:, length - 1] - rough[:, -1] <= 2 * self._error * vectors.norm(dim=1)).cpu()
+        crowded = (rough[:, length - 1] - rough[:, -1] <= 2 * self._device_error * vectors.norm(dim=1)).cpu()
         vectors = vectors.cpu()
         table = self._host_table.numpy()
         _rank_contenders(contenders.cpu().numpy(), vectors.numpy(), table, ties, playlists, scores)
@@ -123,14 +127,15 @@ def _sift(
     rough: Singles,
     errors: Singles,
     vectors: Singles,
-    block: Singles,
+    table: Singles,
+    block: Int32s,
     first: int,
     ties: UInt64s,
     playlists: Int32s,
     scores: Singles,
     hashes: UInt64s,
 ) -> None:
-    """Offer the items of `block`, numbered from `first`, where their `rough` score may earn a place."""
+    """Offer the items of `block`, which follow `first` others, where their `rough` score may earn a place."""
     length = playlists.shape[1]
     for query in range(len(rough)):
         playlist, kept, hashed, filled = playlists[query], scores[query], hashes[query], min(first, length)
@@ -145,8 +150,8 @@ def _sift(
                     continue
             for at in range(start, min(start + ITEMS_PER_GLANCE, len(block))):
                 if rough[query, at] >= floor:
-                    score = _score(vectors[query], block[at])
-                    filled = offer(playlist, kept, hashed, filled, first + at, score, ties[query])
+                    score = _score(vectors[query], table[block[at]])
+                    filled = offer(playlist, kept, hashed, filled, block[at], score, ties[query])
                     if filled == length:
                         floor = kept[-1] - errors[query]
 
