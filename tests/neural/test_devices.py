@@ -43,6 +43,8 @@ def card(monkeypatch):
     faults = []
 
     def weights(network, items, random, device):
+        products = torch.float32 if device.type == "cuda" else torch.bfloat16
+        monkeypatch.setattr(precision, "CPU_PRODUCTS", products)
         made = Weights(network, items, random, CPU)
         for fault in faults if device.type == "cuda" else ():
             fault(made)
@@ -67,7 +69,7 @@ def climbs(weights):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_card_that_agrees_with_the_cpu_is_taken(card, variant):
-    settings = settings_of(variant, device="auto", learning_rate=1e6).algorithm
+    settings = settings_of(variant, device="auto", units=100, learning_rate=1e6).algorithm
     assert device_choice.choose_device(settings).type == "cuda"
 
 

@@ -66,7 +66,7 @@ class NeuralSettings(AlgorithmSettings):
     input_dropout: InputDropout = 0
     hidden_dropout: HiddenDropout = 0
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d{1,2})?)$")
-    """`cpu`, `cuda` or `cuda:N`. `auto` takes a CUDA device if there is one."""
+    """`cpu`, `cuda` or `cuda:N`. `auto` takes a CUDA device if there is one that works."""
     threads: int = Field(1, ge=1, le=256)
     """CPU threads for training. The order of additions depends on it, and so does the digest."""
 

@@ -40,13 +40,9 @@ def choose_device(settings: NeuralSettings) -> torch.device:
 def fault_of(device: torch.device, settings: NeuralSettings) -> str | None:
     """How a few steps and answers there fall short of the CPU's, if they do."""
     # At the default rates, so that a rate which diverges is not taken for a broken card.
-    rates = {
-        name: type(settings).model_fields[name].default for name, _ in settings if name.endswith("_rate")
-    }
-    settings = settings.model_copy(update=rates)
-    sessions = Ragged.from_padded(
-        np.random.default_rng(0).integers(TRIAL_ITEMS, size=TRIAL_SESSIONS, dtype=np.int32)
-    )
+    rates = {name: field.default for name, field in type(settings).model_fields.items() if "_rate" in name}
+    settings, random = settings.model_copy(update=rates), np.random.default_rng(0)
+    sessions = Ragged.from_padded(random.integers(TRIAL_ITEMS, size=TRIAL_SESSIONS, dtype=np.int32))
     with computing(threads=1):
         on_cpu, expected = _trained(settings, sessions, CPU)
         try:
@@ -55,10 +51,8 @@ def fault_of(device: torch.device, settings: NeuralSettings) -> str | None:
             scores = [_best_scores(settings, weights, sessions) for weights in (on_cpu, on_device)]
         except RuntimeError as error:
             return f"fails a trial ({str(error).strip().splitlines()[0][:200]})"
-    agreement = min(
-        torch.cosine_similarity(*pair, dim=0).item() for pair in zip(expected, changes, strict=True)
-    )
-    if agreement >= LEAST_AGREEMENT and np.allclose(scores[0], scores[1], atol=1e-4):
+    cosines = (torch.cosine_similarity(*pair, dim=0) for pair in zip(expected, changes, strict=True))
+    if all(cosine >= LEAST_AGREEMENT for cosine in cosines) and np.allclose(scores[0], scores[1], atol=1e-4):
         return None
     return "gives other results than the CPU in a trial"
 
@@ -77,7 +71,5 @@ def _trained(
 
 
 def _best_scores(settings: NeuralSettings, weights: Weights, queries: Ragged) -> np.ndarray:
-    ranking = Scorer(weights.items).best(
-        encode(build(settings), weights, queries), np.zeros(len(queries), np.uint64), 5
-    )
-    return np.asarray(ranking.scores)
+    vectors, ties = encode(build(settings), weights, queries), np.zeros(len(queries), np.uint64)
+    return np.asarray(Scorer(weights.items).best(vectors, ties, 5).scores)

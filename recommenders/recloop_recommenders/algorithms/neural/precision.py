@@ -1,10 +1,10 @@
 """Matrix products in bfloat16, four times as fast where the processor has it. Weights stay float32."""
 
-import llvmlite.binding  # type: ignore[import-untyped]
 import torch
+from numba.core.codegen import get_host_cpu_features
 from torch import Tensor
 
-CPU_PRODUCTS = torch.bfloat16 if llvmlite.binding.get_host_cpu_features().get("avx512bf16") else torch.float32
+CPU_PRODUCTS = torch.bfloat16 if "+avx512bf16" in get_host_cpu_features() else torch.float32
 
 
 def factor(values: Tensor) -> Tensor:
