@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 # Fitted to SKNN on #nowplaying and on synthetic logs, on one core of an AMD EPYC.
 SECONDS_PER_RUN, SECONDS_PER_SLOT, SECONDS_TO_START = 0.7, 0.2e-6, 5
 BYTES_PER_PROCESS, BYTES_PER_PLAY, BYTES_PER_ITEM = 0.6e9, 20, 500
-BYTES_FOR_TORCH = 0.6e9
+BYTES_FOR_TORCH = 1.2e9  # half of it for the code that torch keeps for each shape of a bfloat16 product
 
 
 class Cost(NamedTuple):
