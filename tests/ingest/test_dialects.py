@@ -138,3 +138,8 @@ def test_what_excel_saves_in_other_countries_is_read_with_a_sample_to_check(writ
 def test_json_arrays_one_after_another_with_a_comma_at_the_end(write):
     first, second = (f'{{"session": 1, "item": "{item}", "time": 1}}' for item in "ab")
     assert Log(write(f"[{first}]\n[\n{second},\n]\n")).sessions == [["a", "b"]]
+
+
+def test_a_quoted_separator_between_two_cells_with_line_breaks(write):
+    log = Log(write('session;item;artist;time;remark\n1;"a\nb";"c;d";1;"e\nf"\n'))
+    assert log.items["a\nb"]["artist_name"] == "c;d"

@@ -1,8 +1,11 @@
 """Whole simulations."""
 
+import os
 import signal
 import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -36,3 +39,13 @@ def test_a_diverged_model_leaves_no_metric(tmp_path):
     with pytest.raises(RecloopError, match="diverged"):
         support.run(tmp_path, {"algorithm": "gru4rec", "algorithm.learning_rate": 1e6})
     assert recloop.sql(tmp_path, "select * from metrics").empty
+
+
+@pytest.mark.slow
+def test_kernels_from_the_cache_train_the_same_bits_as_newly_compiled_ones(tmp_path):
+    program = (
+        "from tests.neural.helpers import *; print([fitted(m).weights()['items'].tobytes() for m in MODELS])"
+    )
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "cwd": Path(__file__).parents[2]}
+    first, second = (subprocess.check_output([sys.executable, "-c", program], **options) for _ in range(2))
+    assert first == second

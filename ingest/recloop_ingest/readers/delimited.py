@@ -63,7 +63,7 @@ class Dialect:
             lines, joins = whole[start:stop].split(b"\n"), delimiter in cell or b"\n" in cell
             # "Heroes and 12" are two stray quotes if their lines are whole rows without them.
             are_rows = lines[0].count(delimiter) == lines[-1].count(delimiter) == self.width - 1
-            if joins and are_rows and (len(lines) > 1 or lines[0].count(b'"') % 2 == 0):
+            if joins and are_rows and (len(lines) > 1 or lines[0].count(b'"') == 2):
                 return before + b" " + cell[:-1] + (b' "' if cell[-2:-1] in delimiter + b"\n" else b'"')
             stray = cell == b'"' or (self.bare_quotes and not joins and b'""' not in cell)
             return before + (b" " + cell if stray else cell.replace(b"\n", _BREAK))

@@ -1,6 +1,7 @@
 """The formulas of `losses` for the CPU, a row of scores at a time while it is in the fastest cache.
 
-Each replaces the scores by the loss's gradient, and returns the loss.
+Each replaces the scores by the loss's gradient, and returns the loss. The helpers are inlined, since a call
+may reach a copy that adds in another order, depending on whether the kernel came from the cache.
 """
 
 import numpy as np
@@ -16,7 +17,7 @@ from recloop_recommenders.algorithms.neural.vector_math import (
     largest,
     sigmoid,
 )
-from recloop_recommenders.compiled import vector_kernel
+from recloop_recommenders.compiled import inline_kernel, vector_kernel
 from recloop_schemas.data.arrays import Int32s
 
 _ELU, _EXCLUDED, _GUARD = map(np.float32, [ELU, EXCLUDED, GUARD])
@@ -77,7 +78,7 @@ def sampled_softmax(
     return total
 
 
-@vector_kernel
+@inline_kernel
 def _cross_entropy(row: Singles, own: int) -> float:
     top, total = largest(row), ZERO
     for at in range(len(row)):
@@ -90,7 +91,7 @@ def _cross_entropy(row: Singles, own: int) -> float:
     return float(loss)
 
 
-@vector_kernel
+@inline_kernel
 def _weigh(row: Singles, own: int, weights: Singles) -> tuple[Single, Single, Single]:
     """Take the target out of the row, and weigh the others. Returns it, their top score and their total."""
     target, row[own] = row[own], _EXCLUDED
@@ -102,7 +103,7 @@ def _weigh(row: Singles, own: int, weights: Singles) -> tuple[Single, Single, Si
     return target, top, total
 
 
-@vector_kernel
+@inline_kernel
 def _bpr_max(row: Singles, own: int, regularisation: Single, weights: Singles, wins: Singles) -> float:
     target, top, total = _weigh(row, own, weights)
     odds, share = exp(top - target), ONE / total
@@ -121,7 +122,7 @@ def _bpr_max(row: Singles, own: int, regularisation: Single, weights: Singles, w
     return float(np.log(scale) + regularisation * penalty)
 
 
-@vector_kernel
+@inline_kernel
 def _top1_max(row: Singles, own: int, weights: Singles, slopes: Singles) -> float:
     target, _, total = _weigh(row, own, weights)
     loss = to_target = ZERO
