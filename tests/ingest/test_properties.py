@@ -25,7 +25,7 @@ AWKWARD = [
     "007",
     "7",
     "1e5",
-    "NA",
+    "NA NA",  # A bare NA among numbers is no id, which test_ids.py checks.
     "=1+1",
     "a,b",
     "a;b",
