@@ -143,3 +143,8 @@ def test_json_arrays_one_after_another_with_a_comma_at_the_end(write):
 def test_a_quoted_separator_between_two_cells_with_line_breaks(write):
     log = Log(write('session;item;artist;time;remark\n1;"a\nb";"c;d";1;"e\nf"\n'))
     assert log.items["a\nb"]["artist_name"] == "c;d"
+
+
+def test_quoted_separators_on_both_sides_of_a_cell_with_a_line_break(write):
+    log = Log(write('session;item;artist;time;remark\n1;"a;b;c";"d\ne";1;"f;g;h"\n'))
+    assert log.items["a;b;c"]["artist_name"] == "d\ne"

@@ -62,7 +62,9 @@ class Dialect:
             start, stop = whole.rfind(b"\n", 0, found.start(2)) + 1, whole.index(b"\n", found.end())
             lines, joins = whole[start:stop].split(b"\n"), delimiter in cell or b"\n" in cell
             # "Heroes and 12" are two stray quotes if their lines are whole rows without them.
-            are_rows = lines[0].count(delimiter) == lines[-1].count(delimiter) == self.width - 1
+            others = rb'(?<![^%s])"[^"]*"(?![^%s])' % (ends, ends)  # quoted cells, whose delimiters are text
+            bare = [re.sub(others, b"", line) for line in (lines[0], lines[-1])] if len(lines) > 1 else lines
+            are_rows = bare[0].count(delimiter) == bare[-1].count(delimiter) == self.width - 1
             if joins and are_rows and (len(lines) > 1 or lines[0].count(b'"') == 2):
                 return before + b" " + cell[:-1] + (b' "' if cell[-2:-1] in delimiter + b"\n" else b'"')
             stray = cell == b'"' or (self.bare_quotes and not joins and b'""' not in cell)
