@@ -65,9 +65,11 @@ class Where:
         return node
 
     def _typed(self, cells: pa.Array, column: int) -> pa.Array:
+        if column in self._texts:
+            return cells
         known = pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
-        if column in self._texts or known.null_count == len(known):
-            return cells if column in self._texts else pa.nulls(len(cells))
+        if known.null_count == len(known):
+            return pa.nulls(len(cells))
         if (typed := self._converted(known, self._table.header[column])) is None:
             self._texts.add(column)
         return cells if typed is None else typed
@@ -75,17 +77,15 @@ class Where:
     def _converted(self, cells: pa.Array, name: str) -> pa.Array | None:
         if matches(cells.filter(pc.starts_with(cells, "0")), r"^0\d+$").any():  # 007 is no number.
             return None
+        first = cells.drop_null()[:1]
         for kind in (pa.int64(), pa.float64(), pa.bool_(), pa.timestamp("us", "UTC"), pa.timestamp("us")):
             with suppress(pa.ArrowInvalid):
-                cells.drop_null()[:1].cast(kind)  # A cast goes on to the end after a failure, and slowly.
+                first.cast(kind)  # A cast goes on to the end after a failure, and slowly.
                 return cells.cast(kind).cast(pa.timestamp("us") if pa.types.is_timestamp(kind) else kind)
         if not np.isnan(read_numbers(cells.drop_null())).any():
             return pa.array(read_numbers(cells.fill_null("")), from_pandas=True)
-        if (
-            (clock := Clock(None, self._date_order))
-            .add(cells.fill_null(""), lambda _: self._table.name)
-            .any()
-        ):
+        clock = Clock(None, self._date_order)
+        if clock.add(cells.fill_null(""), lambda _: self._table.name).any():
             return None
         microseconds = np.rint(clock.finish(name).seconds * 1e6)
         return pa.array(microseconds, from_pandas=True).cast(pa.int64()).cast(pa.timestamp("us"))

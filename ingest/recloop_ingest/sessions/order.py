@@ -17,7 +17,7 @@ def in_listening_order(plays: PlayTable, ends: list[int], first_held_out: int) -
 
     `ends` has the row after each file's last. An owner's held-out plays come after their others.
     """
-    newest_first = [_runs_back(plays.take(slice(*np.searchsorted(plays.row, own)))) for own in pairwise(ends)]
+    newest_first = [_runs_back(plays.take(slice(*own))) for own in pairwise(np.searchsorted(plays.row, ends))]
     plays = plays.take(np.lexsort((plays.time, plays.owner * 2 + (plays.row >= first_held_out))))
     if not any(newest_first) or not (tied := _tied(plays, first_held_out)).any():
         return plays
