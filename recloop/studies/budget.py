@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 # Fitted to SKNN on #nowplaying and on synthetic logs, on one core of an AMD EPYC.
 SECONDS_PER_RUN, SECONDS_PER_SLOT, SECONDS_TO_START = 0.7, 0.2e-6, 5
 BYTES_PER_PROCESS, BYTES_PER_PLAY, BYTES_PER_ITEM = 0.6e9, 20, 500
-BYTES_FOR_TORCH = 1.2e9  # half of it for the code that torch keeps for each shape of a bfloat16 product
+BYTES_FOR_TORCH = 0.6e9
 
 
 class Cost(NamedTuple):
@@ -66,7 +66,7 @@ def budget(
         for arm, plan in {r.arm: r.plan for r in runs}.items()
     }
     cores = loky.cpu_count()
-    threads = max(getattr(run.plan.settings.algorithm, "threads", 1) for run in runs)
+    threads = max(getattr(run.plan.settings.algorithm, "threads", None) or 1 for run in runs)
     fit = int(_free_memory() // max(cost.memory for cost in by_arm.values()))
     cards = _cards(runs, max(cost.card_memory for cost in by_arm.values()))
     jobs = max(1, min(len(runs), jobs or min(cores // threads, fit, len(cards) or cores)))

@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 from recloop_schemas.data.arrays import Int64s
 
@@ -34,9 +35,9 @@ def inline_kernel(function: F) -> F:
     return cast(F, numba.njit(**_OPTIONS, inline="always")(function))
 
 
-def vector_kernel(function: F) -> F:
-    """A `kernel` whose float loops are vectorised: their order of addition is the same in every call."""
-    return cast(F, numba.njit(**_OPTIONS, fastmath=True)(function))
+def inner_kernel(function: F) -> F:
+    """A function that only kernels call. It compiles sooner than a `kernel`, and is cached with them."""
+    return cast(F, register_jitable(error_model="numpy")(function))
 
 
 def thread_zeros(size: int) -> Int64s:

@@ -67,7 +67,7 @@ def same_weights(one, other):
     return one.keys() == other.keys() and all(np.array_equal(one[name], other[name]) for name in one)
 
 
-def trainer_of(variant, sessions, items=ITEMS, **algorithm):
+def trainer_of(variant, sessions, items=ITEMS, size=None, **algorithm):
     network, random = build(variant, **algorithm).network, np.random.default_rng(0)
     weights = Weights(network, items, random, CPU)
-    return network, weights, Trainer(network, weights, sessions, random)
+    return network, weights, Trainer(network, weights, sessions, random, size)

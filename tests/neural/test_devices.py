@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 import torch
 
-from recloop_recommenders.algorithms.neural import device_choice, precision
+from recloop_recommenders.algorithms.neural import device_choice
 from recloop_recommenders.algorithms.neural import trainer as trainer_module
-from recloop_recommenders.algorithms.neural.devices import WARM_UP_STEPS, Graphs
-from recloop_recommenders.algorithms.neural.optimiser import WeightTable
+from recloop_recommenders.algorithms.neural.cpu import products
+from recloop_recommenders.algorithms.neural.cuda import engine
+from recloop_recommenders.algorithms.neural.cuda.graphs import WARM_UP_STEPS, Graphs
 from recloop_recommenders.algorithms.neural.trainer import Trainer
 from recloop_recommenders.algorithms.neural.weights import Weights
 from recloop_schemas.errors import InputError
@@ -43,9 +44,8 @@ def card(monkeypatch):
     faults = []
 
     def weights(network, items, random, device):
-        products = torch.float32 if device.type == "cuda" else torch.bfloat16
-        monkeypatch.setattr(precision, "CPU_PRODUCTS", products)
         made = Weights(network, items, random, CPU)
+        made.on_card = device.type == "cuda"
         for fault in faults if device.type == "cuda" else ():
             fault(made)
         return made
@@ -53,6 +53,9 @@ def card(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(device_choice, "Weights", weights)
+    monkeypatch.setattr(
+        trainer_module, "uses_kernels", lambda weights: not getattr(weights, "on_card", False)
+    )
     device_choice.choose_device.cache_clear()
     yield faults
     device_choice.choose_device.cache_clear()
@@ -91,21 +94,22 @@ def test_a_step_reads_no_value_and_has_no_shape_that_depends_on_one(variant):
     """Tensors on the meta device hold no values, so they refuse just what a CUDA graph could not record."""
     network, random, meta = build(variant).network, np.random.default_rng(0), torch.device("meta")
     weights, sessions = Weights(network, ITEMS, random, meta), walks(20)
-    trainer, batch = Trainer(network, weights, sessions, random), next(network.batches(sessions, 8, random))
-    arrays = [*batch, np.zeros(5, np.int32), np.zeros(batch.inputs.size, np.int64), np.float32([0.1, 0.1])]
+    trainer = Trainer(network, weights, sessions, random)
+    arrays = next(trainer._steps(next(network.batches(sessions, 8, 1, random)), np.zeros(1)).each())
     versions = [table.state._version for table in weights.tables.values()]
-    trainer.step(*(torch.tensor(array, device=meta) for array in arrays))
+    trainer.engine.step(*(torch.tensor(array, device=meta) for array in arrays))
     assert all(
         table.state._version > before for table, before in zip(weights.tables.values(), versions, strict=True)
     )
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_tensor_updates_train_the_same_model(variant, monkeypatch):
-    monkeypatch.setattr(precision, "CPU_PRODUCTS", torch.float32)  # as on a GPU
-    expected = fitted(variant).weights()["items"][0]
-    monkeypatch.setattr(WeightTable, "update", WeightTable.update_with_tensors)
-    np.testing.assert_allclose(fitted(variant).weights()["items"][0], expected, atol=1e-4)
+def test_tensors_and_kernels_train_the_same_model_with_dropout(variant, monkeypatch):
+    monkeypatch.setattr(products, "PER_CELL", 1)  # float32, as on a GPU
+    settings = {"units": 21, "input_dropout": 0.2, "hidden_dropout": 0.3}
+    expected = fitted(variant, **settings).weights()["items"][0]
+    monkeypatch.setattr(trainer_module, "uses_kernels", lambda _: False)
+    np.testing.assert_allclose(fitted(variant, **settings).weights()["items"][0], expected, atol=1e-4)
 
 
 class Recording:
@@ -138,6 +142,7 @@ class Recording:
 
 @pytest.mark.parametrize("variant", MODELS)
 def test_graphs_run_every_batch_exactly_once(variant, monkeypatch):
+    monkeypatch.setattr(trainer_module, "uses_kernels", lambda _: False)
     expected = fitted(variant, epochs=WARM_UP_STEPS + 2).weights()
     stream = SimpleNamespace(wait_stream=lambda _: None)
     for name in ("Stream", "current_stream", "graph_pool_handle"):
@@ -146,7 +151,7 @@ def test_graphs_run_every_batch_exactly_once(variant, monkeypatch):
         monkeypatch.setattr(torch.cuda, name, contextlib.nullcontext)
     monkeypatch.setattr(torch.cuda, "CUDAGraph", Recording)
     monkeypatch.setattr(torch.cuda, "graph", Recording.capture)
-    monkeypatch.setattr(trainer_module, "launcher", Recording.launcher)
+    monkeypatch.setattr(engine, "launcher", Recording.launcher)
     monkeypatch.setattr(Recording, "replays", 0)
 
     assert same_weights(fitted(variant, epochs=WARM_UP_STEPS + 2).weights(), expected)

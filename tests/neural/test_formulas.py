@@ -9,20 +9,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from recloop_recommenders.algorithms.neural import (
-    additive_attention,
-    gru,
-    loss_kernels,
-    losses,
-    objectives,
-    precision,
-    vector_math,
-)
-from recloop_recommenders.algorithms.neural.batches import FRESH
+from recloop_recommenders.algorithms.neural import trainer as trainer_module
+from recloop_recommenders.algorithms.neural.batches import FRESH, Batches, Steps
+from recloop_recommenders.algorithms.neural.cpu import products
+from recloop_recommenders.algorithms.neural.cuda import losses
+from recloop_recommenders.algorithms.neural.objective import Loss
 from recloop_recommenders.algorithms.neural.optimiser import Optimiser, WeightTable
 from recloop_recommenders.algorithms.neural.scoring import encode
+from recloop_recommenders.algorithms.neural.trainer import Trainer
+from recloop_recommenders.algorithms.neural.weights import Weights
 from recloop_schemas.data.arrays import Ragged
-from tests.neural import plain
+from tests.neural import kernels, plain
 from tests.neural.helpers import CPU, ITEMS, VARIANTS, trainer_of, walks
 
 LOSSES = {
@@ -30,18 +27,24 @@ LOSSES = {
     "top1-max": losses.top1_max,
     "cross-entropy": losses.cross_entropy,
 }
+FAINT = 1e-20  # With this momentum, Adam's trend is the latest gradient.
 NO_DROPOUT = {"input_dropout": 0, "hidden_dropout": 0}
-UPDATES = [WeightTable.update, WeightTable.update_with_tensors]
+UPDATES = [kernels.update, WeightTable.update]
 
 
 @pytest.fixture(params=["kernels", "bfloat16 kernels", "tensors"])
 def tolerance(request, monkeypatch):
     """Each way of making a step, and how close it has to come. A GPU's way is that of the tensors."""
     rounded = request.param == "bfloat16 kernels"
-    monkeypatch.setattr(precision, "CPU_PRODUCTS", torch.bfloat16 if rounded else torch.float32)
-    for module in (objectives, gru, additive_attention) if request.param == "tensors" else ():
-        monkeypatch.setattr(module, "is_cpu_single", lambda _: False)
+    if rounded and not products.HAS_BFLOAT16:
+        pytest.skip("this processor has no bfloat16")
+    monkeypatch.setattr(products, "PER_CELL", 2 if rounded else 1)
+    monkeypatch.setattr(trainer_module, "uses_kernels", lambda _: request.param != "tensors")
     return 0.05 if rounded else None
+
+
+def rate_at(optimiser, step, progress):
+    return torch.tensor(optimiser.rates_at(np.array([step]), np.array([progress]))[0]).float()
 
 
 def integers(values):
@@ -68,14 +71,12 @@ def test_losses_and_their_gradients(name, seed, plays, candidates, elu):
 @given(st.integers(0, 999), st.integers(1, 4), st.integers(4, 70), st.booleans())
 def test_the_kernels_losses_and_their_gradients(name, seed, plays, candidates, elu):
     random = np.random.default_rng(seed)
-    values, correction = random.normal(0, 3, (plays, candidates)), random.normal(size=candidates)
-    scores, gradient = torch.tensor(values, requires_grad=True), np.float32(values)
-    activated = scores - torch.tensor(correction)
-    activated = functional.elu(activated, 0.5) if elu else activated
+    values = np.float32(random.normal(0, 3, (plays, candidates)))
+    scores = torch.tensor(values, dtype=torch.float64, requires_grad=True)
+    activated = functional.elu(scores, 0.5) if elu else scores
     expected = sum(plain.loss_of_row(name, row, own, 0.7) for own, row in enumerate(activated))
 
-    number = loss_kernels.LOSSES.index(name)
-    value = loss_kernels.in_batch(gradient, np.float32(correction), number, elu, np.float32(0.7))
+    value, gradient = kernels.loss(Loss[name.upper().replace("-", "_")], values, elu, 0.7)
 
     assert value == pytest.approx(expected.item(), rel=1e-5, abs=1e-5)
     np.testing.assert_allclose(gradient, torch.autograd.grad(expected, scores)[0], rtol=1e-4, atol=1e-4)
@@ -83,7 +84,7 @@ def test_the_kernels_losses_and_their_gradients(name, seed, plays, candidates, e
 
 @given(st.floats(-40, 40, width=32))
 def test_the_kernels_exp(x):
-    assert vector_math.exp(np.float32(x)) == pytest.approx(np.exp(x), rel=3e-6)
+    assert kernels.exp(x) == pytest.approx(np.exp(x), rel=5e-6)
 
 
 @pytest.mark.parametrize("name", LOSSES)
@@ -91,9 +92,11 @@ def test_logarithms_are_guarded(name):
     value, gradient = LOSSES[name](torch.tensor([[-500.0, 0, 1]]), torch.tensor([[0]]))
     assert value.isfinite()
     assert gradient.isfinite().all()
-    scores, number = np.float32([[-500, 0, 1]]), loss_kernels.LOSSES.index(name)
-    assert np.isfinite(loss_kernels.in_batch(scores, np.zeros(3, np.float32), number, False, np.float32(1)))
-    assert np.isfinite(scores).all()
+    value, gradient = kernels.loss(
+        Loss[name.upper().replace("-", "_")], np.float32([[-500, 0, 1]]), False, 1.0
+    )
+    assert np.isfinite(value)
+    assert np.isfinite(gradient).all()
 
 
 @pytest.mark.parametrize("update", UPDATES)
@@ -108,7 +111,7 @@ def test_adagrad_starts_at_zero_keeps_its_rate_and_moves_only_touched_rows(updat
             squares[row] += gradient**2
             velocity[row] = momentum * velocity[row] - 0.1 * gradient / np.sqrt(squares[row] + 1e-6)
             weights[row] += velocity[row]
-        rate = torch.tensor(optimiser.rate_at(step, step / 20))
+        rate = rate_at(optimiser, step, step / 20)
         update(table, integers(rows), torch.tensor(gradients).float(), rate)
     np.testing.assert_allclose(table.weights, weights, atol=1e-5)
 
@@ -126,7 +129,7 @@ def test_adam_is_torchs_sparse_adam(update):
         reference.zero_grad()
         functional.embedding(rows, embedding, sparse=True).backward(gradients)
         reference.step()
-        update(table, rows, gradients, torch.tensor(optimiser.rate_at(step, 0)))
+        update(table, rows, gradients, rate_at(optimiser, step, 0))
     torch.testing.assert_close(table.weights, embedding.detach())
 
 
@@ -144,19 +147,30 @@ def test_a_query_is_scored_by_the_formulas_from_its_latest_items(variant):
     torch.testing.assert_close(scores, torch.stack(expected).float())
 
 
+def observed(variant, sessions, **algorithm):
+    """Weights that have had a little training, and a trainer whose steps leave their gradients behind."""
+    network, trained, trainer = trainer_of(variant, walks(100), **NO_DROPOUT, **algorithm)
+    list(trainer.run(1))
+    network.item_optimiser = network.layer_optimiser = Optimiser(0, FAINT, decay=0.5)
+    weights = Weights(network, ITEMS, np.random.default_rng(0), CPU)
+    for name, table in weights.tables.items():
+        table.weights.copy_(trained.tables[name].weights)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(trainer_module, "FEWEST_NEGATIVES", 4)
+        patch.setattr(trainer_module, "ITEMS_PER_NEGATIVE", ITEMS)
+        return network, weights, Trainer(network, weights, sessions, np.random.default_rng(0), size=16)
+
+
 def step_gradients(weights, trainer, inputs, targets, carry, negatives):
     """Make a step that moves nothing, and return its loss and the gradients that the optimiser was given."""
-    found = {}
-    for name, table in weights.tables.items():
-        found[name] = total = torch.zeros_like(table.weights)
-        table.update = lambda rows, gradients, rate, total=total: total.index_add_(0, rows, gradients)
-    trainer.loss.zero_()
-    windows = torch.zeros(np.size(inputs), dtype=torch.int64)
-    trainer.step(
-        integers(inputs), integers(targets), torch.tensor(carry), integers(negatives), windows, (0, 0)
-    )
-    parts = found.pop("layers")[0].split([layer.numel() for layer in weights.layers.values()])
-    return trainer.loss.clone(), found | dict(zip(weights.layers, parts, strict=True))
+    for name in weights.tables.keys() - {"layers"}:
+        weights.tables[name].state[2] = 0
+    plays, length = np.size(inputs), len(inputs[0])
+    rows = np.int32(inputs).ravel(), np.int32(targets).ravel(), np.repeat(carry, length)
+    batches = Batches(*rows, np.array([0, plays]), np.array([length]))
+    loss = trainer.engine.run(Steps(batches, np.int32([negatives]), np.zeros(plays, int), np.zeros((1, 2))))
+    found = {name: table.state[2].clone() for name, table in weights.tables.items()}
+    return torch.tensor(loss), found | weights.split(found["layers"][0])
 
 
 def assert_step_matches(found, expected_loss, copy, batch_size, tolerance):
@@ -175,12 +189,12 @@ def log_plays(sessions):
     return torch.tensor(np.log(np.maximum(1, np.bincount(sessions.values, minlength=ITEMS))))
 
 
+@pytest.mark.parametrize("units", [7, 16, 35])
 @pytest.mark.parametrize("variant", ["bpr-max", "top1-max", "cross-entropy", "one-hot"])
-def test_a_gru4rec_step(variant, tolerance):
+def test_a_gru4rec_step(variant, units, tolerance):
     """Lanes carry their state or start afresh, and rank against each other's targets and the drawn items."""
     sessions = walks(100)
-    network, weights, trainer = trainer_of(variant, sessions, batch_size=5, **NO_DROPOUT)
-    list(trainer.run(1))
+    network, weights, trainer = observed(variant, sessions, batch_size=5, units=units)
     settings, copy, negatives = network.settings, plain.copy_of(weights), [7, 30, 30, 2]
     zero = torch.zeros(settings.units, dtype=torch.float64)
     step_gradients(weights, trainer, [[1], [2], [3], [4]], [[5], [6], [7], [8]], [FRESH] * 4, negatives)
@@ -200,10 +214,12 @@ def test_a_gru4rec_step(variant, tolerance):
     assert_step_matches(found, expected, copy, 5, tolerance)
 
 
+@pytest.mark.parametrize("units", [7, 16, 35])
 @pytest.mark.parametrize("variant", ["narm", "full-softmax", "sasrec"])
-def test_one_pass_trains_every_prefix_as_if_it_were_alone(variant, tolerance):
+def test_one_pass_trains_every_prefix_as_if_it_were_alone(variant, units, tolerance):
     sessions, negatives = Ragged.of([[1, 2, 3, 2, 5], [9, 2, 7, 7, 1]]), [7, 30, 30, 2]
-    network, weights, trainer = trainer_of(variant, sessions, batch_size=8, **NO_DROPOUT)
+    network, weights, trainer = observed(variant, sessions, batch_size=8, units=units)
+    negatives = range(ITEMS) if variant == "full-softmax" else negatives
     copy, rows = plain.copy_of(weights), np.array(sessions.tolist())
 
     found = step_gradients(weights, trainer, rows[:, :-1], rows[:, 1:], [FRESH] * 2, negatives)

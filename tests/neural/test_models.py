@@ -6,6 +6,7 @@ import torch
 
 from recloop_recommenders.algorithms import neural
 from recloop_recommenders.algorithms.neural import model as model_module
+from recloop_recommenders.algorithms.neural import trainer as trainer_module
 from recloop_recommenders.algorithms.neural.duration import nightly_targets
 from recloop_recommenders.algorithms.neural.trainer import Trainer
 from recloop_recommenders.contract import RecommenderContract, catalogue_of
@@ -83,9 +84,11 @@ def test_the_environments_threads_and_seeds_neither_matter_nor_change(variant):
     assert same_weights(*results)
 
 
-@pytest.mark.parametrize("variant", MODELS)
-def test_training_on_two_threads_repeats_itself(variant):
-    assert same_weights(*(fitted(variant, units=200, threads=2).weights() for _ in range(2)))
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_any_number_of_threads_trains_the_same_bits(variant):
+    alone = fitted(variant, units=50, threads=1).weights()
+    for threads in (2, 7, 40):
+        assert same_weights(fitted(variant, units=50, threads=threads).weights(), alone)
 
 
 def after_a_night(first_log, **retraining):
@@ -156,7 +159,7 @@ def test_divergence_stops_training_and_leaves_nothing_to_answer_with(variant):
 
 @pytest.mark.parametrize("allocate", [torch.empty, np.empty])
 def test_lack_of_memory_is_explained(allocate, monkeypatch):
-    monkeypatch.setattr(Trainer, "step", lambda *_: allocate(2**50))
+    monkeypatch.setattr(Trainer, "_steps", lambda *_: allocate(2**50))
     with pytest.raises(RecloopError, match=r"out of memory.*algorithm\.batch_size"):
         fitted("narm")
 
@@ -167,6 +170,7 @@ def test_weights_of_another_catalogue_are_refused():
 
 
 def test_progress_gives_the_loss_and_the_time_left_and_changes_nothing(monkeypatch):
+    monkeypatch.setattr(trainer_module, "MOST_STEPS_AT_ONCE", 1)
     lines, unwatched = [], fitted("sasrec", epochs=2).weights()
     monkeypatch.setattr(model_module, "SECONDS_PER_REPORT", 0)
     model = build("sasrec", notify=lines.append, epochs=2)

@@ -1,14 +1,18 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recloop_recommenders.algorithms.neural import precision, scoring
+from recloop_recommenders.algorithms.neural import scoring
+from recloop_recommenders.algorithms.neural.cpu import products, sifting
 from recloop_recommenders.algorithms.neural.scoring import Scorer
+from recloop_recommenders.compiled import THREADS
 from recloop_recommenders.draws import mix
 from recloop_schemas.data.arrays import EMPTY, Ragged
-from tests.neural.helpers import ITEMS, MODELS, ask, fitted, walks
+from tests.neural.helpers import ITEMS, MODELS, fitted, walks
 
 
 def sorted_plainly(table, vectors, ties, length):
@@ -23,7 +27,7 @@ def sorted_plainly(table, vectors, ties, length):
 
 
 @pytest.mark.parametrize("fill", [Scorer.fill_on_host, Scorer.fill_on_device])
-@pytest.mark.parametrize("products", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("per_cell", range(1, products.PER_CELL + 1))
 @given(
     st.integers(0, 999),
     st.integers(1, 300),
@@ -32,7 +36,7 @@ def sorted_plainly(table, vectors, ties, length):
     st.sampled_from([0, 2e-7, 5e-3]),  # gaps that float32, and bfloat16, can barely tell
 )
 def test_playlists_are_a_full_sort_with_ties_broken_by_hash(
-    fill, products, seed, items, length, distinct, nearly
+    fill, per_cell, seed, items, length, distinct, nearly
 ):
     random = np.random.default_rng(seed)
     table = random.normal(size=(distinct, 19))[random.integers(distinct, size=items)]
@@ -41,13 +45,14 @@ def test_playlists_are_a_full_sort_with_ties_broken_by_hash(
     playlists, scores = np.full((5, length), EMPTY, np.int32), np.zeros((5, length), np.float32)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(scoring, "ITEMS_PER_BLOCK", 70)
-        patch.setattr(precision, "CPU_PRODUCTS", products)
+        patch.setattr(sifting, "ITEMS_PER_BLOCK", 80)
+        patch.setattr(sifting, "QUERIES_PER_BLOCK", 3)
+        patch.setattr(products, "PER_CELL", per_cell)
         fill(Scorer(table), vectors, ties, playlists, scores)
 
     assert np.array_equal(playlists, sorted_plainly(table, vectors, ties, length))
-    products = np.take_along_axis((vectors @ table.T).numpy(), playlists, axis=1)
-    assert np.allclose(scores[playlists != EMPTY], products[playlists != EMPTY], atol=1e-4)
+    plainly = np.take_along_axis((vectors @ table.T).numpy(), playlists, axis=1)
+    assert np.allclose(scores[playlists != EMPTY], plainly[playlists != EMPTY], atol=1e-4)
 
 
 def test_items_with_one_score_are_shown_equally_often():
@@ -68,13 +73,11 @@ def test_a_vector_has_the_same_bits_alone_and_in_a_batch(variant):
     assert torch.equal(together, torch.cat(alone))
 
 
-def test_no_block_of_scores_grows_with_the_queries(monkeypatch):
-    shapes, sift = [], scoring._sift
-    monkeypatch.setattr(scoring, "ITEMS_PER_BLOCK", 32)
-    # One span, as on one core: more cores would each get fewer queries than a block holds.
-    monkeypatch.setattr(scoring, "in_parallel", lambda rows, work: work(slice(0, rows)))
-    monkeypatch.setattr(
-        scoring, "_sift", lambda rough, *rest: (shapes.append(rough.shape), sift(rough, *rest))
-    )
-    ask(fitted("bpr-max"), Ragged.of([[n % ITEMS] for n in range(2000)]))
-    assert max(shapes) == (scoring.QUERIES_PER_BLOCK, 32)
+def test_memory_does_not_grow_with_the_queries_times_the_items():
+    scorer, vectors, ties = Scorer(torch.randn(4000, 8)), torch.randn(4000, 8), np.zeros(4000, np.uint64)
+    scorer.best(vectors[:1], ties[:1], 1)
+    tracemalloc.start()
+    scorer.best(vectors, ties, 1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4000 * 4000 + THREADS * 1e6

@@ -67,8 +67,8 @@ class NeuralSettings(AlgorithmSettings):
     hidden_dropout: HiddenDropout = 0
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d{1,2})?)$")
     """`cpu`, `cuda` or `cuda:N`. `auto` takes a CUDA device if there is one that works."""
-    threads: int = Field(1, ge=1, le=256)
-    """CPU threads for training. The order of additions depends on it, and so does the digest."""
+    threads: int | None = Field(None, ge=1, le=256)
+    """CPU threads for training. Unset, all cores that the batch can keep busy. No result depends on it."""
 
 
 class Gru4RecSettings(NeuralSettings):

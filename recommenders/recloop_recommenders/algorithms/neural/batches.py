@@ -1,42 +1,73 @@
 """The two ways of cutting sessions into training steps. Neither pads, and neither copies a prefix."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from recloop_recommenders.compiled import kernel
 from recloop_schemas.data.arrays import Floats, Int32s, Int64s, Ragged, offsets_of
 
 FRESH = -1
-"""In `Batch.carry`: the lane starts a session."""
-
-STEPS_PER_DRAW = 256
+"""In `Batches.carry`: the lane starts a session."""
 
 
-class Batch(NamedTuple):
-    inputs: Int32s  # (rows, length)
-    targets: Int32s  # (rows, length): the play after each input
-    carry: Int64s  # (rows,): the row of the batch before that this one continues, or FRESH
+class Batches(NamedTuple):
+    """Several batches, one after the other. Each has whole sessions, or pieces of them, of one length."""
+
+    inputs: Int32s  # (plays,)
+    targets: Int32s  # (plays,): the play after each input
+    carry: Int64s  # (plays,): in lanes, the row of the batch before that this one continues, or FRESH
+    offsets: Int64s  # (batches + 1,): where each starts among the plays
+    lengths: Int64s  # (batches,)
 
 
-def lane_batches(sessions: Ragged, size: int) -> Iterator[Batch]:
-    """GRU4Rec's batches: `size` lanes each advance a session by one play, and then take the next session."""
-    waiting = np.flatnonzero(sessions.lengths > 1)
-    at = last = np.zeros(size, np.int64)
-    while True:
-        carry = np.arange(len(at))
-        idle = np.flatnonzero(at == last)
-        entering, waiting = waiting[: len(idle)], waiting[len(idle) :]
-        refilled = idle[: len(entering)]
-        at, last = at.copy(), last.copy()
-        at[refilled], last[refilled] = sessions.offsets[entering], sessions.offsets[entering + 1] - 1
-        carry[refilled] = FRESH
-        busy = at < last
-        if not busy.any():
-            return
-        at, last = at[busy], last[busy]
-        yield Batch(sessions.values[at, None], sessions.values[at + 1, None], carry[busy])
-        at += 1
+class Steps(NamedTuple):
+    batches: Batches
+    negatives: Int32s  # (steps, negatives)
+    windows: Int64s  # (plays,): where each play's dropout masks start
+    rates: Floats  # (steps, 2): of the items' optimiser, and of the layers'
+
+    def each(self) -> Iterator[list[NDArray[Any]]]:
+        """A step's (sessions, length) inputs, and its targets, negatives, carry, windows and rates."""
+        inputs, targets, carry, offsets, lengths = self.batches
+        for step, plays in enumerate(map(slice, offsets, offsets[1:])):
+            played, rates = inputs[plays].reshape(-1, lengths[step]), self.rates[step].astype(np.float32)
+            yield [played, targets[plays], self.negatives[step], carry[plays], self.windows[plays], rates]
+
+
+def lane_batches(sessions: Ragged, size: int, steps: int) -> Iterator[Batches]:
+    """GRU4Rec's batches, `steps` at a time. Each of `size` lanes goes through a session, then the next."""
+    lanes, waiting = np.zeros((size, 2), np.int64), 0
+    while len(lanes):
+        at, carry, sizes, lanes, waiting = _advance(sessions.offsets, lanes, waiting, steps)
+        if len(sizes):
+            yield Batches(
+                sessions.values[at], sessions.values[at + 1], carry, offsets_of(sizes), np.ones_like(sizes)
+            )
+
+
+@kernel
+def _advance(
+    offsets: Int64s, lanes: Int64s, waiting: int, steps: int
+) -> tuple[Int64s, Int64s, Int64s, Int64s, int]:
+    """A lane has the place of its next input and that of its session's last play. Idle lanes are dropped."""
+    places, carry = np.empty(steps * len(lanes), np.int64), np.empty(steps * len(lanes), np.int64)
+    sizes, plays = np.zeros(steps, np.int64), 0
+    for step in range(steps):
+        for lane in range(len(lanes)):
+            at, last, source = lanes[lane, 0], lanes[lane, 1], lane
+            while at >= last and waiting < len(offsets) - 1:
+                at, last, source = offsets[waiting], offsets[waiting + 1] - 1, FRESH
+                waiting += 1
+            if at < last:
+                places[plays], carry[plays] = at, source
+                lanes[sizes[step], 0], lanes[sizes[step], 1] = at + 1, last
+                sizes[step] += 1
+                plays += 1
+        lanes = lanes[: sizes[step]]
+    return places[:plays], carry[:plays], sizes[: np.count_nonzero(sizes)], lanes, waiting
 
 
 def lone_steps(sessions: Ragged, size: int, targets: int) -> float:
@@ -45,8 +76,10 @@ def lone_steps(sessions: Ragged, size: int, targets: int) -> float:
     return max(0, float((offsets_of(inputs)[:-1] / size + inputs).max(initial=0)) - targets / size)
 
 
-def piece_batches(sessions: Ragged, size: int, context: int, random: np.random.Generator) -> Iterator[Batch]:
-    """Shuffled batches of about `size` plays, each from sessions of one length.
+def piece_batches(
+    sessions: Ragged, size: int, steps: int, context: int, random: np.random.Generator
+) -> Iterator[Batches]:
+    """Shuffled batches of about `size` plays, `steps` at a time, each from sessions of one length.
 
     A session with more than `context` inputs is cut into pieces, so every play is a target exactly once.
     """
@@ -56,10 +89,13 @@ def piece_batches(sessions: Ragged, size: int, context: int, random: np.random.G
         alike = random.permutation(starts[lengths == length])
         rows = max(1, round(size / length))
         groups += [(length, alike[first : first + rows]) for first in range(0, len(alike), rows)]
-    for number in random.permutation(len(groups)):
-        length, firsts = groups[number]
-        at = firsts[:, None] + np.arange(length)
-        yield Batch(sessions.values[at], sessions.values[at + 1], np.full(len(firsts), FRESH))
+    order = random.permutation(len(groups))
+    for first in range(0, len(order), steps):
+        chosen = [groups[number] for number in order[first : first + steps]]
+        places = [(firsts[:, None] + np.arange(length)).ravel() for length, firsts in chosen]
+        at, offsets = np.concatenate(places), offsets_of(np.array(list(map(len, places))))
+        lengths = np.array([length for length, _ in chosen])
+        yield Batches(sessions.values[at], sessions.values[at + 1], np.full(len(at), FRESH), offsets, lengths)
 
 
 def _pieces(sessions: Ragged, context: int) -> tuple[Int64s, Int64s]:
@@ -70,10 +106,37 @@ def _pieces(sessions: Ragged, context: int) -> tuple[Int64s, Int64s]:
     return starts, np.minimum(context, sessions.offsets[owners + 1] - 1 - starts)
 
 
-def negative_draws(weights: Floats, count: int, random: np.random.Generator) -> Iterator[Int32s]:
-    """Without end, `count` items drawn with replacement in proportion to `weights`."""
-    items, chances = np.arange(len(weights), dtype=np.int32), weights / weights.sum()
-    while True:
-        # Shuffled multinomial counts are independent draws, at a fraction of the cost of searching for each.
-        drawn = np.repeat(items, random.multinomial(count * STEPS_PER_DRAW, chances))
-        yield from random.permutation(drawn).reshape(STEPS_PER_DRAW, count)
+def every_item(items: int) -> Callable[[int], Int32s]:
+    """In place of `negative_draws`, for a softmax over the whole catalogue."""
+    return lambda steps: np.tile(np.arange(items, dtype=np.int32), (steps, 1))
+
+
+def negative_draws(weights: Floats, count: int, random: np.random.Generator) -> Callable[[int], Int32s]:
+    """For any number of steps, `count` items each, drawn with replacement in proportion to `weights`."""
+    chances, aliases = _alias_table(weights * (len(weights) / weights.sum()))
+    return lambda steps: _draw(chances, aliases, random.random(steps * count)).reshape(steps, count)
+
+
+@kernel
+def _alias_table(sizes: Floats) -> tuple[NDArray[np.float32], Int32s]:
+    """Walker's: each item has a cell of size 1, whose part beyond the item's own chance goes to its alias."""
+    aliases = np.arange(len(sizes), dtype=np.int32)
+    small, large = list(np.flatnonzero(sizes < 1)), list(np.flatnonzero(sizes >= 1))
+    while small and large:
+        item = small.pop()
+        aliases[item] = large[-1]
+        sizes[large[-1]] -= 1 - sizes[item]
+        if sizes[large[-1]] < 1:
+            small.append(large.pop())
+    return sizes.astype(np.float32), aliases
+
+
+@kernel
+def _draw(chances: NDArray[np.float32], aliases: Int32s, draws: Floats) -> Int32s:
+    items = np.empty(len(draws), np.int32)
+    for at in range(len(draws)):
+        place = draws[at] * len(chances)
+        cell = np.uint32(place)
+        alias = aliases[cell]
+        items[at] = alias + (place - cell < chances[cell]) * (cell - alias)  # with no branch to mispredict
+    return items

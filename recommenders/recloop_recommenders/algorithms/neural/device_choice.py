@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 import torch
 
-from recloop_recommenders.algorithms.neural.devices import WARM_UP_STEPS, computing
+from recloop_recommenders.algorithms.neural.cuda.graphs import WARM_UP_STEPS
+from recloop_recommenders.algorithms.neural.devices import computing
 from recloop_recommenders.algorithms.neural.scoring import Scorer, encode
 from recloop_recommenders.algorithms.neural.trainer import Trainer
 from recloop_recommenders.algorithms.neural.weights import Weights
@@ -43,7 +44,7 @@ def fault_of(device: torch.device, settings: NeuralSettings) -> str | None:
     rates = {name: field.default for name, field in type(settings).model_fields.items() if "_rate" in name}
     settings, random = settings.model_copy(update=rates), np.random.default_rng(0)
     sessions = Ragged.from_padded(random.integers(TRIAL_ITEMS, size=TRIAL_SESSIONS, dtype=np.int32))
-    with computing(threads=1):
+    with computing():
         on_cpu, expected = _trained(settings, sessions, CPU)
         try:
             on_device, changes = _trained(settings, sessions, device)

@@ -18,7 +18,7 @@ from recloop_schemas.data.dataset import Dataset
 from recloop_schemas.settings.run import Settings
 from recloop_schemas.text import spoken
 
-WARM_UP_STEPS, TRIAL_SECONDS, TRIAL_QUERIES, TRIAL_LENGTH = 5, 0.5, 512, 50
+TRIAL_SECONDS, TRIAL_EPOCHS, TRIAL_QUERIES, TRIAL_LENGTH = 0.5, 10, 512, 50
 BYTES_PER_CUDA_CONTEXT = 1e9
 
 
@@ -50,17 +50,15 @@ def estimate(settings: Settings, dataset: Dataset, rounds: int) -> DurationEstim
     algorithm, items = model.network.settings, len(dataset.catalogue)
     first, nights = len(real.values) - len(real), nightly_targets(settings, real, rounds)
     random = np.random.default_rng(0)
-    with computing(algorithm.threads):
+    with computing():
         weights = Weights(model.network, items, random, model.device)
         per_query = _seconds_per_query(weights, settings.playlist.length)
         # Cut short, so that the trial's batches are full.
         trial = real.take(np.arange(len(real)), np.minimum(real.lengths, TRIAL_LENGTH))
-        trainer = Trainer(model.network, weights, trial, random)
 
         @cache
         def per_target(size: int) -> float:
-            trainer.batch_size = size
-            return _seconds_per_target(trainer)
+            return _seconds_per_target(Trainer(model.network, weights, trial, random, size))
 
         def epoch(targets: int, size: int, has_real: bool) -> float:
             lone = lone_steps(real, size, targets) if has_real and model.network.context is None else 0
@@ -92,21 +90,19 @@ def _card_memory(device: torch.device) -> float:
 
 
 def _seconds_per_target(trainer: Trainer) -> float:
-    started, first, latest = time.perf_counter(), 0, 0
-    for step, (epoch, done) in enumerate(trainer.run(epochs=WARM_UP_STEPS * 2)):
-        latest = epoch * trainer.targets + done
-        if step < WARM_UP_STEPS:
-            started, first = time.perf_counter(), latest
-        elif time.perf_counter() > started + TRIAL_SECONDS:
+    """Leaving out the first steps, which load the kernels or record the graphs."""
+    marks = []
+    for epoch, done, _ in trainer.run(TRIAL_EPOCHS):
+        marks.append((time.perf_counter(), epoch * trainer.targets + done))
+        if marks[-1][0] > marks[0][0] + TRIAL_SECONDS:
             break
-    trainer.loss.item()  # Waits for the device.
-    return (time.perf_counter() - started) / max(1, latest - first)
+    return (marks[-1][0] - marks[0][0]) / (marks[-1][1] - marks[0][1]) if marks else 0
 
 
 def _seconds_per_query(weights: Weights, length: int) -> float:
     scorer, vectors = Scorer(weights.items), weights.items[:TRIAL_QUERIES]
     ties = np.zeros(len(vectors), np.uint64)
-    with computing(threads=1):
+    with computing():
         scorer.best(vectors[:1], ties[:1], length)  # Loads the kernels.
         started = time.perf_counter()
         scorer.best(vectors, ties, length)

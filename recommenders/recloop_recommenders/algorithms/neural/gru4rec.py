@@ -3,17 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
-from torch import Tensor
-from torch.nn import functional
 
-from recloop_recommenders.algorithms.neural.batches import Batch, lane_batches
-from recloop_recommenders.algorithms.neural.dropout import Dropout
-from recloop_recommenders.algorithms.neural.gru import gru_states
+from recloop_recommenders.algorithms.neural.batches import Batches, lane_batches
 from recloop_recommenders.algorithms.neural.network import Layers, Network, glorot
-from recloop_recommenders.algorithms.neural.objectives import InBatch, Objective
+from recloop_recommenders.algorithms.neural.objective import Loss, Objective, Rivals
+from recloop_recommenders.algorithms.neural.operations import Operations, V
 from recloop_recommenders.algorithms.neural.optimiser import Optimiser
-from recloop_recommenders.algorithms.neural.precision import product
-from recloop_schemas.data.arrays import Floats, Ragged
+from recloop_schemas.data.arrays import Floats, Int64s, Ragged
 from recloop_schemas.settings.neural import Gru4RecSettings
 
 
@@ -43,19 +39,26 @@ class Gru4Rec(Network[Gru4RecSettings]):
             layers | {"input": glorot(random, units, units, 3)} if self.settings.shared_embedding else layers
         )
 
-    def encode(self, layers: Layers, inputs: Tensor, drop: Dropout, state: Tensor | None = None) -> Tensor:
+    def encode(self, do: Operations[V], layers: Layers, inputs: V) -> V:
+        projected = do.dropout(inputs, self.settings.input_dropout)
+        if self.settings.shared_embedding:
+            projected = do.linear(projected, layers["input"])
+        states = do.gru(do.add_bias(projected, layers["bias"]), layers["gates"], layers["candidate"])
+        states = do.dropout(states, self.settings.hidden_dropout)
+        do.carry(states)
+        return do.append_one(states)
+
+    def batches(
+        self, sessions: Ragged, size: int, steps: int, random: np.random.Generator
+    ) -> Iterator[Batches]:
+        return lane_batches(sessions, size, steps)
+
+    def objective(self, plays: Int64s, negatives: int) -> Objective:
         settings = self.settings
-        if settings.shared_embedding:
-            projected = product(drop(inputs[..., :-1], settings.input_dropout), layers["input"])
-        else:
-            projected = drop(inputs, settings.input_dropout)
-        state = inputs.new_zeros(len(inputs), settings.units) if state is None else state[:, :-1]
-        # Training takes one position at a time, so the next goes on from the state after dropout.
-        states = drop(gru_states(layers, projected + layers["bias"], state), settings.hidden_dropout)
-        return functional.pad(states, (0, 1), value=1)
-
-    def batches(self, sessions: Ragged, size: int, random: np.random.Generator) -> Iterator[Batch]:
-        return lane_batches(sessions, size)
-
-    def objective(self, log_plays: Tensor) -> Objective:
-        return InBatch(self.settings, log_plays)
+        corrections = np.outer([settings.logq, settings.logq * settings.alpha], np.log(plays)).astype(
+            np.float32
+        )
+        loss = Loss[settings.loss.upper().replace("-", "_")]
+        return Objective(
+            Rivals.IN_BATCH, corrections, loss, settings.activation == "elu", float(settings.regularisation)
+        )

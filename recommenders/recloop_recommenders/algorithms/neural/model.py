@@ -54,7 +54,7 @@ class NeuralRecommender:
             self._train(log, retraining.epochs)
 
     def recommend(self, queries: Queries, length: int) -> Ranking:
-        with computing(threads=1):
+        with computing():
             self._scorer = self._scorer or Scorer(self._trained.items)
             vectors = encode(self.network, self._trained, queries.sessions)
             return self._scorer.best(vectors, queries.ties, length)
@@ -64,7 +64,7 @@ class NeuralRecommender:
 
     def restore(self, catalogue: Catalogue, weights: Mapping[str, NDArray[Any]]) -> None:
         self._weights = self._scorer = None
-        with computing(threads=1):
+        with computing():
             restored = Weights(self.network, len(catalogue), np.random.default_rng(0), self.device)
             restored.load(weights)
         self._weights = restored
@@ -78,7 +78,7 @@ class NeuralRecommender:
     def _train(self, log: TrainingLog, epochs: int) -> None:
         random = np.random.default_rng(int(stream(self._settings.seed, Purpose.TRAINING, log.night)))
         try:
-            with computing(self.network.settings.threads):
+            with computing():
                 self._weights = self._weights or Weights(
                     self.network, len(log.catalogue), random, self.device
                 )
@@ -92,12 +92,12 @@ class NeuralRecommender:
     def _follow(self, trainer: Trainer, epochs: int, night: int) -> None:
         """Run the trainer, reporting how it goes and stopping it if it diverges."""
         started = reported = time.monotonic()
-        for epoch, done in trainer.run(epochs):
+        for epoch, done, loss in trainer.run(epochs):
             self._scorer = None
             ended = done == trainer.targets
             if not ended and time.monotonic() < reported + SECONDS_PER_REPORT:
                 continue
-            loss, share = trainer.loss.item() / done, done / trainer.targets
+            share = done / trainer.targets
             sound = (
                 loss < WORST_LOSS and self._trained.largest() < LARGEST_WEIGHT
                 if ended

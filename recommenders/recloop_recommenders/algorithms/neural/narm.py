@@ -2,13 +2,9 @@
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from recloop_recommenders.algorithms.neural.additive_attention import additive_logits
-from recloop_recommenders.algorithms.neural.dropout import Dropout
-from recloop_recommenders.algorithms.neural.gru import gru_states
-from recloop_recommenders.algorithms.neural.network import AttentionNetwork, Layers, attention_weights
-from recloop_recommenders.algorithms.neural.precision import product
+from recloop_recommenders.algorithms.neural.network import AttentionNetwork, Layers
+from recloop_recommenders.algorithms.neural.operations import Operations, V
 from recloop_schemas.data.arrays import Floats
 from recloop_schemas.settings.neural import NarmSettings
 
@@ -40,9 +36,12 @@ class Narm(AttentionNetwork[NarmSettings]):
             "output": normal(2 * units, units),
         }
 
-    def encode(self, layers: Layers, inputs: Tensor, drop: Dropout, state: Tensor | None = None) -> Tensor:
-        projected = product(drop(inputs, self.settings.input_dropout), layers["input"]) + layers["bias"]
-        states = gru_states(layers, projected, inputs.new_zeros(len(inputs), self.settings.units))
-        latest, earlier = product(states, layers["latest"]), product(states, layers["earlier"])
-        attended = attention_weights(additive_logits(latest, earlier, layers["attention"])) @ states
-        return product(drop(torch.cat([attended, states], 2), self.settings.hidden_dropout), layers["output"])
+    def encode(self, do: Operations[V], layers: Layers, inputs: V) -> V:
+        projected = do.linear(do.dropout(inputs, self.settings.input_dropout), layers["input"])
+        states = do.gru(do.add_bias(projected, layers["bias"]), layers["gates"], layers["candidate"])
+        latest, earlier = do.linear(states, layers["latest"]), do.linear(states, layers["earlier"])
+        attended = do.attend(do.softmax(do.additive_logits(latest, earlier, layers["attention"])), states)
+        halves = zip((attended, states), layers["output"].chunk(2), strict=True)
+        return do.add(
+            *(do.linear(do.dropout(half, self.settings.hidden_dropout), weights) for half, weights in halves)
+        )

@@ -7,11 +7,11 @@ from typing import Generic, TypeAlias, TypeVar
 import numpy as np
 from torch import Tensor
 
-from recloop_recommenders.algorithms.neural.batches import Batch, piece_batches
-from recloop_recommenders.algorithms.neural.dropout import Dropout
-from recloop_recommenders.algorithms.neural.objectives import FullSoftmax, Objective, SampledSoftmax
+from recloop_recommenders.algorithms.neural.batches import Batches, piece_batches
+from recloop_recommenders.algorithms.neural.objective import Objective, Rivals
+from recloop_recommenders.algorithms.neural.operations import Operations, V
 from recloop_recommenders.algorithms.neural.optimiser import Optimiser
-from recloop_schemas.data.arrays import Floats, Ragged
+from recloop_schemas.data.arrays import Floats, Int64s, Ragged
 from recloop_schemas.settings.neural import AttentionSettings, NeuralSettings
 
 Layers: TypeAlias = Mapping[str, Tensor]
@@ -40,19 +40,18 @@ class Network(ABC, Generic[SettingsT]):
         """All other starting weights."""
 
     @abstractmethod
-    def encode(self, layers: Layers, inputs: Tensor, drop: Dropout, state: Tensor | None = None) -> Tensor:
-        """From (rows, length, width) rows of the input table, a vector for each prefix.
-
-        A network that is trained in lanes goes on from `state`, its vectors of the step before.
-        """
+    def encode(self, do: Operations[V], layers: Layers, inputs: V) -> V:
+        """From each play's row of the input table, a vector for the prefix that ends with it."""
 
     @abstractmethod
-    def batches(self, sessions: Ragged, size: int, random: np.random.Generator) -> Iterator[Batch]:
-        """One epoch."""
+    def batches(
+        self, sessions: Ragged, size: int, steps: int, random: np.random.Generator
+    ) -> Iterator[Batches]:
+        """One epoch, `steps` batches at a time."""
 
     @abstractmethod
-    def objective(self, log_plays: Tensor) -> Objective:
-        """What training minimises, given the logarithm of each item's plays."""
+    def objective(self, plays: Int64s, negatives: int) -> Objective:
+        """What training minimises, given each item's plays and how many negatives a step draws."""
 
 
 class AttentionNetwork(Network[AttentionSettingsT]):
@@ -67,21 +66,20 @@ class AttentionNetwork(Network[AttentionSettingsT]):
         self.layer_optimiser = Optimiser(settings.learning_rate, 0.9, self.square_decay)
         self.context = settings.context
 
-    def batches(self, sessions: Ragged, size: int, random: np.random.Generator) -> Iterator[Batch]:
-        return piece_batches(sessions, size, self.settings.context, random)
+    def batches(
+        self, sessions: Ragged, size: int, steps: int, random: np.random.Generator
+    ) -> Iterator[Batches]:
+        return piece_batches(sessions, size, steps, self.settings.context, random)
 
-    def objective(self, log_plays: Tensor) -> Objective:
+    def objective(self, plays: Int64s, negatives: int) -> Objective:
         if self.settings.softmax == "full":
-            return FullSoftmax(log_plays)
-        return SampledSoftmax(self.settings.alpha * log_plays)
+            return Objective(Rivals.CATALOGUE, np.zeros((2, len(plays)), np.float32))
+        weights = plays**self.settings.alpha
+        log_draws = np.log(negatives * weights / weights.sum())
+        return Objective(Rivals.SAMPLED, np.array([log_draws, log_draws], np.float32))
 
 
 def glorot(random: np.random.Generator, rows: int, columns: int, matrices: int = 1) -> Floats:
     """Glorot uniform matrices of this shape, side by side."""
     limit = np.sqrt(6 / (rows + columns))
     return random.uniform(-limit, limit, (rows, columns * matrices))
-
-
-def attention_weights(logits: Tensor) -> Tensor:
-    """A softmax of (rows, length, length) logits over each position's own prefix."""
-    return (logits + logits.new_full(logits.shape[1:], -np.inf).triu_(1)).softmax(2)

@@ -4,12 +4,9 @@ Positions count from a session's start, so a prefix has the same vector in train
 """
 
 import numpy as np
-from torch import Tensor
-from torch.nn import functional
 
-from recloop_recommenders.algorithms.neural.dropout import Dropout
-from recloop_recommenders.algorithms.neural.network import AttentionNetwork, Layers, attention_weights, glorot
-from recloop_recommenders.algorithms.neural.precision import product
+from recloop_recommenders.algorithms.neural.network import AttentionNetwork, Layers, glorot
+from recloop_recommenders.algorithms.neural.operations import Operations, V
 from recloop_schemas.data.arrays import Floats
 from recloop_schemas.settings.neural import SasRecSettings
 
@@ -31,21 +28,23 @@ class SasRec(AttentionNetwork[SasRecSettings]):
         layers |= {f"{name}_bias": np.zeros(units) for name in layers}
         return layers | {"positions": glorot(random, self.settings.context, units)}
 
-    def encode(self, layers: Layers, inputs: Tensor, drop: Dropout, state: Tensor | None = None) -> Tensor:
-        units, rate = self.settings.units, self.settings.hidden_dropout
+    def encode(self, do: Operations[V], layers: Layers, inputs: V) -> V:
+        root = self.settings.units**0.5
 
-        def linear(name: str, values: Tensor) -> Tensor:
-            return product(values, layers[name].T) + layers[f"{name}_bias"]
+        def linear(name: str, values: V) -> V:
+            return do.add_bias(do.linear(values, layers[name].T), layers[f"{name}_bias"])
 
-        def norm(name: str, values: Tensor) -> Tensor:
-            return functional.layer_norm(values, [units], layers[name], layers[f"{name}_bias"], eps=1e-8)
+        def norm(name: str, values: V) -> V:
+            return do.add_bias(do.layer_norm(values, layers[name]), layers[f"{name}_bias"])
 
-        x = layers["positions"][: inputs.shape[1]].add(inputs, alpha=units**0.5)
-        x = drop(x, self.settings.input_dropout)
+        def drop(values: V) -> V:
+            return do.dropout(values, self.settings.hidden_dropout)
+
+        x = do.dropout(do.add_positions(inputs, root, layers["positions"]), self.settings.input_dropout)
         for block in range(self.settings.blocks):
             normed = norm(f"attention_norm{block}", x)
-            logits = linear(f"query{block}", normed) @ linear(f"key{block}", x).mT / units**0.5
-            y = normed + drop(attention_weights(logits), rate) @ linear(f"value{block}", x)
+            logits = do.dot_logits(linear(f"query{block}", normed), linear(f"key{block}", x), 1 / root)
+            y = do.add(normed, do.attend(drop(do.softmax(logits)), linear(f"value{block}", x)))
             y = norm(f"feed_norm{block}", y)
-            x = y + drop(linear(f"second{block}", drop(linear(f"first{block}", y).relu(), rate)), rate)
+            x = do.add(y, drop(linear(f"second{block}", drop(do.relu(linear(f"first{block}", y))))))
         return norm("last_norm", x)

@@ -1,18 +1,18 @@
 """The one training loop of all three networks."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from recloop_recommenders.algorithms.neural.batches import negative_draws
-from recloop_recommenders.algorithms.neural.devices import launcher
-from recloop_recommenders.algorithms.neural.dropout import WINDOWS, DropoutMasks
+from recloop_recommenders.algorithms.neural.batches import Batches, Steps, every_item, negative_draws
+from recloop_recommenders.algorithms.neural.cpu.engine import CpuEngine
+from recloop_recommenders.algorithms.neural.cuda.engine import TensorEngine
+from recloop_recommenders.algorithms.neural.dropout import WINDOWS, new_masks
 from recloop_recommenders.algorithms.neural.network import Network
-from recloop_recommenders.algorithms.neural.objectives import Items
+from recloop_recommenders.algorithms.neural.objective import Rivals
 from recloop_recommenders.algorithms.neural.weights import Weights
-from recloop_schemas.data.arrays import Ragged
+from recloop_schemas.data.arrays import Floats, Ragged
 from recloop_schemas.settings.neural import NeuralSettings
 
 FEWEST_STEPS = 200
@@ -21,6 +21,14 @@ SMALLEST_BATCH = 32
 ITEMS_PER_NEGATIVE = 16
 """Negatives are cut to this share of the catalogue, down to `FEWEST_NEGATIVES`."""
 FEWEST_NEGATIVES = 64
+SCORES_AT_ONCE, MOST_STEPS_AT_ONCE = 1 << 26, 256
+"""An engine is given about a fifth of a second's steps at a time."""
+
+
+class Progress(NamedTuple):
+    epoch: int  # from 0
+    done: int  # of the epoch's targets
+    loss: float  # their mean
 
 
 def batch_size(settings: NeuralSettings, targets: int) -> int:
@@ -28,7 +36,7 @@ def batch_size(settings: NeuralSettings, targets: int) -> int:
 
 
 class Trainer:
-    """Trains `weights` on one night's sessions."""
+    """Trains `weights` on one night's sessions, in batches of `size` plays unless it is to choose."""
 
     def __init__(
         self,
@@ -36,73 +44,53 @@ class Trainer:
         weights: Weights,
         sessions: Ragged,
         random: np.random.Generator,
+        size: int | None = None,
     ) -> None:
         self._network, self._weights, self._sessions, self._random = network, weights, sessions, random
-        settings, device, (items, width) = network.settings, weights.items.device, weights.items.shape
+        settings, items = network.settings, len(weights.items)
         self.targets = len(sessions.values) - len(sessions)
         """Plays predicted in an epoch: all but the first of each session."""
-        self.batch_size = batch_size(settings, self.targets)
-        self.loss = torch.zeros((), dtype=torch.float64, device=device)
-        """Summed over the epoch so far. It stays on the device, which reading it would stall."""
+        self._size = size or batch_size(settings, self.targets)
 
         # An item that this night's log lacks must still be drawn, or it would keep its old scores for ever.
         plays = np.maximum(np.bincount(sessions.values, minlength=items), 1)
         negatives = min(settings.negatives, max(FEWEST_NEGATIVES, items // ITEMS_PER_NEGATIVE))
-        self._negatives = negative_draws(plays**settings.alpha, negatives, random)
-        self._objective = network.objective(torch.tensor(np.log(plays), dtype=torch.float32, device=device))
-        self._masks = DropoutMasks([settings.input_dropout, settings.hidden_dropout], random, device)
-        self._layers = {name: layer.detach().requires_grad_() for name, layer in weights.layers.items()}
-        self._only_row = torch.zeros(1, dtype=torch.int32, device=device)
-        # Each lane's last vector. The row after them stays 0, and is the one that FRESH picks.
-        self._carried = torch.zeros(settings.batch_size + 1, width, device=device)
-
-    def run(self, epochs: int) -> Iterator[tuple[int, int]]:
-        """Train, yielding after each step the epoch, from 0, and how many of its targets are done."""
-        launch = launcher(self.step, self.loss.device)
-        optimisers = self._network.item_optimiser, self._network.layer_optimiser
-        for epoch in range(epochs):
-            self.loss.zero_()
-            done = 0
-            for batch in self._network.batches(self._sessions, self.batch_size, self._random):
-                self._weights.steps += 1
-                progress = (epoch + done / self.targets) / epochs
-                rates = [optimiser.rate_at(self._weights.steps, progress) for optimiser in optimisers]
-                windows = self._random.integers(WINDOWS, size=batch.inputs.size)
-                launch([*batch, next(self._negatives), windows, np.array(rates, np.float32)])
-                done += batch.inputs.size
-                yield epoch, done
-
-    def step(
-        self,
-        inputs: Tensor,
-        targets: Tensor,
-        carry: Tensor,
-        negatives: Tensor,
-        windows: Tensor,
-        rates: Tensor,
-    ) -> None:
-        """One update. It reads no value back from the device, so that a CUDA graph can record it."""
-        network, tables = self._network, self._weights.tables
-        rows = inputs.flatten()
-        embedded = tables[network.input_table].weights.index_select(0, rows).requires_grad_()
-        state = self._carried[carry] if network.context is None else None
-        with torch.enable_grad():
-            by_row, drop = embedded.view(*inputs.shape, -1), self._masks.dropout(windows)
-            vectors = network.encode(self._layers, by_row, drop, state).flatten(0, 1)
-        if state is not None:
-            self._carried[: len(vectors)] = vectors.detach()
-        # By the nominal batch size, so that a play weighs the same however small the log or the batch.
-        items, scale = Items(inputs, targets.flatten(), negatives), 1 / network.settings.batch_size
-        scored = self._objective(vectors.detach(), self._weights.items, items, scale)
-        leaves = [embedded, *self._layers.values()]
-        to_inputs, *to_layers = torch.autograd.grad(vectors, leaves, scored.vectors)
-
-        self.loss += scored.loss
-        rate, layer_rate = rates
-        to_row = torch.cat([part.flatten() for part in to_layers])[None]
-        tables["layers"].update(self._only_row, to_row, layer_rate)
-        if network.input_table == "items":
-            tables["items"].update(torch.cat([rows, scored.rows]), torch.cat([to_inputs, scored.items]), rate)
+        objective = network.objective(plays, negatives)
+        if objective.rivals == Rivals.CATALOGUE:
+            negatives, self._negatives = items, every_item(items)
         else:
-            tables["items"].update(scored.rows, scored.items, rate)
-            tables[network.input_table].update(rows, to_inputs.contiguous(), rate)
+            self._negatives = negative_draws(plays**settings.alpha, negatives, random)
+        self._at_once = int(
+            np.clip(SCORES_AT_ONCE // (max(self._size, SMALLEST_BATCH) * negatives), 1, MOST_STEPS_AT_ONCE)
+        )
+        masks = new_masks([settings.input_dropout, settings.hidden_dropout], random)
+        self.engine: CpuEngine | TensorEngine = (
+            CpuEngine(network, weights, objective, masks, self._size, negatives)
+            if uses_kernels(weights)
+            else TensorEngine(network, weights, objective, masks)
+        )
+
+    def run(self, epochs: int) -> Iterator[Progress]:
+        """Train, and say every few steps how far it has come."""
+        for epoch in range(epochs):
+            done, loss = 0, 0.0
+            for batches in self._network.batches(self._sessions, self._size, self._at_once, self._random):
+                progress = (epoch + (done + batches.offsets[:-1]) / self.targets) / epochs
+                loss += self.engine.run(self._steps(batches, progress))
+                done += int(batches.offsets[-1])
+                yield Progress(epoch, done, loss / done)
+
+    def _steps(self, batches: Batches, progress: Floats) -> Steps:
+        numbers = self._weights.steps + 1 + np.arange(len(progress))
+        self._weights.steps += len(progress)
+        optimisers = self._network.item_optimiser, self._network.layer_optimiser
+        return Steps(
+            batches,
+            self._negatives(len(progress)),
+            self._random.integers(WINDOWS, size=len(batches.inputs)),
+            np.column_stack([optimiser.rates_at(numbers, progress) for optimiser in optimisers]),
+        )
+
+
+def uses_kernels(weights: Weights) -> bool:
+    return weights.items.is_cpu

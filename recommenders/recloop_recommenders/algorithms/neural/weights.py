@@ -1,5 +1,6 @@
 """Everything that a network has learnt."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -25,10 +26,17 @@ class Weights:
             optimiser = network.layer_optimiser if name == "layers" else network.item_optimiser
             self.tables[name] = WeightTable(len(values), values.shape[1], optimiser, device)
             self.tables[name].weights.copy_(torch.from_numpy(values))
-        parts = self.tables["layers"].weights[0].split_with_sizes([layer.size for layer in layers.values()])
-        self.layers = {name: part.view(layers[name].shape) for name, part in zip(layers, parts, strict=True)}
+        self._shapes = {name: layer.shape for name, layer in layers.items()}
+        self.layers = self.split(self.tables["layers"].weights[0])
         self.items = self.tables["items"].weights
         self.steps = 0
+
+    def split(self, row: torch.Tensor) -> dict[str, torch.Tensor]:
+        """Each layer's part of a row as long as that of the table `layers`."""
+        parts = row.split_with_sizes([math.prod(shape) for shape in self._shapes.values()])
+        return {
+            name: part.view(shape) for (name, shape), part in zip(self._shapes.items(), parts, strict=True)
+        }
 
     def largest(self) -> float:
         """The greatest magnitude of a weight, or NaN if any is."""
@@ -36,7 +44,7 @@ class Weights:
         return torch.stack(extremes).abs().max().item()
 
     def save(self) -> dict[str, NDArray[Any]]:
-        arrays = {name: table.state.to("cpu", copy=True).numpy() for name, table in self.tables.items()}
+        arrays = {name: table.state.cpu().numpy().copy() for name, table in self.tables.items()}
         return arrays | {"steps": np.array([self.steps], np.int64)}
 
     def load(self, arrays: Mapping[str, NDArray[Any]]) -> None:

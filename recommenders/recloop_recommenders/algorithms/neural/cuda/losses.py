@@ -10,12 +10,9 @@ from typing import TypeAlias
 import torch
 from torch import Tensor
 
-Loss: TypeAlias = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
+from recloop_recommenders.algorithms.neural.objective import ELU, GUARD
 
-GUARD = 1e-24
-ELU = 0.5
-EXCLUDED = -1e4
-"""Added to a score, this takes it out of a softmax."""
+LossFunction: TypeAlias = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 
 
 def cross_entropy(scores: Tensor, own: Tensor) -> tuple[Tensor, Tensor]:
@@ -52,7 +49,7 @@ def top1_max(scores: Tensor, own: Tensor) -> tuple[Tensor, Tensor]:
     return losses.sum(), gradient.scatter_(1, own, -slopes.sum(1, keepdim=True))
 
 
-def after_elu(loss: Loss) -> Loss:
+def after_elu(loss: LossFunction) -> LossFunction:
     """`loss` of scores that first pass through ELU-0.5."""
 
     def activated(scores: Tensor, own: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,0 +1,94 @@
+"""Sets up the kernels' memory, and runs them on several threads."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from recloop_recommenders.algorithms.neural.batches import Steps
+from recloop_recommenders.algorithms.neural.cpu.matrices import Memory, padded, view_of
+from recloop_recommenders.algorithms.neural.cpu.objectives import CANDIDATES_PER_BLOCK, Scoring
+from recloop_recommenders.algorithms.neural.cpu.products import new_factor, new_workspace
+from recloop_recommenders.algorithms.neural.cpu.recorder import Recorder
+from recloop_recommenders.algorithms.neural.cpu.simd import WIDTH
+from recloop_recommenders.algorithms.neural.cpu.step import Plan, Scratch, item_rows, train
+from recloop_recommenders.algorithms.neural.dropout import Masks
+from recloop_recommenders.algorithms.neural.network import Network
+from recloop_recommenders.algorithms.neural.objective import Objective, Rivals
+from recloop_recommenders.algorithms.neural.weights import Weights
+from recloop_recommenders.compiled import THREADS
+from recloop_schemas.data.arrays import offsets_of
+from recloop_schemas.settings.neural import NeuralSettings
+
+PLAYS_PER_SHARE = 64
+"""About as many as keep a share's scores and values in a core's own cache."""
+FEWEST_PLAYS_PER_THREAD = 16
+
+
+def thread_count(settings: NeuralSettings, batch_size: int) -> int:
+    return settings.threads or max(1, min(THREADS, batch_size // FEWEST_PLAYS_PER_THREAD))
+
+
+class CpuEngine:
+    """Makes steps of about `batch_size` plays, each with so many `negatives`."""
+
+    def __init__(
+        self,
+        network: Network[NeuralSettings],
+        weights: Weights,
+        objective: Objective,
+        masks: Masks,
+        batch_size: int,
+        negatives: int,
+    ) -> None:
+        context, memory, threads = network.context or 0, Memory(), thread_count(network.settings, batch_size)
+        plays, (items, width) = batch_size + context, weights.items.shape
+        candidates = negatives + (plays if objective.rivals == Rivals.IN_BATCH else 0)
+        columns, rows = padded(candidates) + context + 1, 2 * plays + negatives
+        self._memory, self._recorder = memory, Recorder(network, weights, masks, plays)
+        table, inputs = (
+            memory.keep(weights.tables[name].rows.numpy()) for name in ("items", network.input_table)
+        )
+        scoring = Scoring(
+            objective,
+            # By the nominal batch size, so that a play weighs the same however small the log or the batch.
+            1 / network.settings.batch_size,
+            table,
+            new_factor(memory, candidates, width),
+            new_factor(memory, width, candidates),
+            memory.zeros(2, candidates),
+            memory.zeros(plays, columns),
+        )
+        tape, blocks = self._recorder.tape, -(-candidates // CANDIDATES_PER_BLOCK)
+        shares = threads * max(1, round(batch_size / PLAYS_PER_SHARE / threads))
+        phases = offsets_of(
+            np.array([len(tape.layers) + 1 + blocks, shares, len(tape.layers) + blocks, threads])
+        )
+        optimisers = network.item_optimiser, network.layer_optimiser
+        memories = tuple((float(optimiser.momentum), float(optimiser.decay)) for optimiser in optimisers)
+        self._plan = Plan(
+            tape, scoring, inputs, memory.zeros(rows, width), np.zeros(items, np.int32), memories, phases
+        )
+        self._scratches = [
+            Scratch(
+                new_workspace(memory),
+                memory.zeros(WIDTH, width),
+                memory.zeros(4, columns),
+                np.zeros(rows, np.int32),
+            )
+            for _ in range(threads)
+        ]
+
+    def run(self, steps: Steps) -> float:
+        """Make the steps, and return the sum of their plays' losses."""
+        counters, loss = np.zeros((2, 2 * WIDTH), np.int32), np.zeros(len(steps.windows), np.float32)
+        rows = item_rows(steps)
+
+        def take_part(scratch: Scratch) -> None:
+            train(self._plan, steps, rows, view_of(counters), scratch, loss)
+
+        with ThreadPoolExecutor(len(self._scratches), "training") as pool:
+            helpers = pool.map(take_part, self._scratches[1:])
+            take_part(self._scratches[0])
+            list(helpers)
+        self._recorder.write_back()
+        return float(loss.sum(dtype=np.float64))

@@ -1,0 +1,161 @@
+"""A training step in four phases, each cut into tasks for any number of threads.
+
+Every number is computed by one task, in an order that does not depend on the cut. So neither does the result.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recloop_recommenders.algorithms.neural.batches import FRESH, Steps
+from recloop_recommenders.algorithms.neural.cpu.interpreter import find_layer_gradient, run_tape
+from recloop_recommenders.algorithms.neural.cpu.matrices import (
+    Matrix,
+    Singles,
+    clear,
+    copy_row,
+    prefetch_row,
+    rows_of,
+)
+from recloop_recommenders.algorithms.neural.cpu.objectives import (
+    Scoring,
+    StepItems,
+    find_candidate_gradients,
+    pack_candidates,
+    rank_targets,
+)
+from recloop_recommenders.algorithms.neural.cpu.products import Workspace, pack, pack_transposed
+from recloop_recommenders.algorithms.neural.cpu.tape import Share, Tape, layer_of, value_of
+from recloop_recommenders.algorithms.neural.cpu.tasks import finish_task, take_task
+from recloop_recommenders.algorithms.neural.cpu.updates import Rule, update_items, update_row
+from recloop_recommenders.algorithms.neural.objective import Rivals
+from recloop_recommenders.compiled import inner_kernel, kernel
+from recloop_schemas.data.arrays import Int32s, Int64s
+
+PREPARE, ENCODE, DERIVE, UPDATE = range(4)
+
+
+class Plan(NamedTuple):
+    """What the threads share."""
+
+    tape: Tape
+    scoring: Scoring
+    inputs: Matrix  # the table that items enter by, which may be the one that they are scored by
+    to_rows: Matrix  # a gradient for each of a step's items
+    slots: Int32s  # a cell for each item
+    memories: tuple[
+        tuple[float, float], ...
+    ]  # the momentum and decay of the items' optimiser, and the layers'
+    phases: Int64s
+
+
+class Scratch(NamedTuple):
+    """What each thread has for itself."""
+
+    space: Workspace
+    gathered: Matrix
+    work: Matrix
+    own: Int32s
+
+
+@kernel
+def item_rows(steps: Steps) -> Int32s:
+    """For each step, its inputs, then its targets, and then its negatives."""
+    batches, negatives = steps.batches, steps.negatives.shape[1]
+    sizes = np.diff(batches.offsets)
+    rows = np.empty((len(sizes), 2 * sizes.max() + negatives), np.int32)
+    for step, plays in enumerate(sizes):
+        for play in range(plays):
+            rows[step, play] = batches.inputs[batches.offsets[step] + play]
+            rows[step, plays + play] = batches.targets[batches.offsets[step] + play]
+        for at in range(negatives):
+            rows[step, 2 * plays + at] = steps.negatives[step, at]
+    return rows
+
+
+@kernel
+def train(
+    plan: Plan, steps: Steps, all_rows: Int32s, counters: Matrix, scratch: Scratch, loss: Singles
+) -> None:
+    """Take part in making the `steps`, which give each play its `loss`."""
+    tape, scoring, phases, layers = plan.tape, plan.scoring, plan.phases, len(plan.tape.layers)
+    batches, in_batch = steps.batches, scoring.objective.rivals == Rivals.IN_BATCH
+    while True:
+        step, phase, task = take_task(counters, phases, len(batches.lengths))
+        if step == len(batches.lengths):
+            return
+        first, tasks = batches.offsets[step], phases[phase + 1] - phases[phase]
+        batch = Share(0, batches.offsets[step + 1] - first, batches.lengths[step])
+        rows = all_rows[step, : 2 * batch.plays + steps.negatives.shape[1]]
+        items = StepItems(rows, batch.plays, batch.plays * (1 if in_batch else 2))
+
+        if phase == PREPARE and task < layers:
+            _pack_layer(tape, task, scratch.space)
+        elif phase == PREPARE and task == layers:
+            _carry_states(tape, batches.carry[first : first + batch.plays])
+        elif phase == PREPARE:
+            pack_candidates(scoring, items, task - layers - 1, scratch.space, scratch.gathered)
+        elif phase == ENCODE:
+            sessions = batch.plays // batch.length
+            start, stop = (
+                sessions * task // tasks * batch.length,
+                sessions * (task + 1) // tasks * batch.length,
+            )
+            share = Share(start, stop - start, batch.length)
+            _encode_and_rank(plan, items, share, steps.windows[first + start :], scratch, loss[first:])
+        elif phase == DERIVE and task < layers:
+            find_layer_gradient(tape, task, batch, scratch.space)
+            layer, rule = layer_of(tape.layers, task), Rule(steps.rates[step, 1], *plan.memories[1])
+            for row in range(layer.state.rows):
+                update_row(layer.state, row, layer.gradient, row, rule)
+        elif phase == DERIVE:
+            encoded = value_of(tape.values, tape.operations[-1]["out"], batch).data
+            find_candidate_gradients(scoring, items, task - layers, encoded, plan.to_rows, scratch.space)
+        else:
+            rule, apart = Rule(steps.rates[step, 0], *plan.memories[0]), 0
+            if plan.inputs.address != scoring.table.address:
+                apart, to_inputs = batch.plays, value_of(tape.values, 0, batch).gradient
+                update_items(plan.inputs, rows[:apart], to_inputs, rule, task, tasks, plan.slots, scratch.own)
+            to_rows = rows_of(plan.to_rows, apart, len(rows))
+            update_items(scoring.table, rows[apart:], to_rows, rule, task, tasks, plan.slots, scratch.own)
+        finish_task(counters)
+
+
+@inner_kernel
+def _pack_layer(tape: Tape, number: int, space: Workspace) -> None:
+    if tape.links[number]["source"] >= 0:
+        layer = layer_of(tape.layers, number)
+        pack(layer.state, layer.factor, space.per_cell)
+        pack_transposed(layer.state, layer.transposed, space)
+
+
+@inner_kernel
+def _carry_states(tape: Tape, carry: Int64s) -> None:
+    for lane in range(len(carry) if tape.carried.rows else 0):
+        if carry[lane] == FRESH:
+            clear(rows_of(tape.state, lane, 1))
+        else:
+            copy_row(tape.state, lane, tape.carried, carry[lane])
+
+
+@inner_kernel
+def _encode_and_rank(
+    plan: Plan, items: StepItems, share: Share, windows: Int64s, scratch: Scratch, loss: Singles
+) -> None:
+    """Take a share of the sessions through the network and the loss, and back."""
+    tape, inputs = plan.tape, items.rows[share.first :]
+    played, encoded = (
+        value_of(tape.values, 0, share),
+        value_of(tape.values, tape.operations[-1]["out"], share),
+    )
+    for play in range(share.plays):
+        prefetch_row(plan.inputs, inputs[play + 8 if play + 8 < share.plays else play], plan.inputs.columns)
+        copy_row(played.data, play, plan.inputs, inputs[play])
+    clear(played.gradient)
+    run_tape(tape, share, windows, scratch.space, False)
+    to_targets = rows_of(plan.to_rows, items.plays + share.first, share.plays)
+    rank_targets(plan.scoring, items, share, played, encoded, to_targets, scratch.space, scratch.work, loss)
+    run_tape(tape, share, windows, scratch.space, True)
+    if plan.inputs.address == plan.scoring.table.address:
+        for play in range(share.plays):
+            copy_row(plan.to_rows, share.first + play, played.gradient, play)
