@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from benchmarks.measuring import FLOOR_HELP, RECLOOP, measure, measure_floor, server
+from benchmarks.measuring import RECLOOP, measure, measure_floor, server
 from recloop_streams.folder import RunFolder
 from tools import broker
 
@@ -54,7 +54,6 @@ def run_on_kafka(command: list[object]) -> tuple[float, Counter[str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other arguments go to `recloop run`.")
     parser.add_argument("data", type=Path)
-    parser.add_argument("--floor", type=Path, help=FLOOR_HELP)
     parser.add_argument("--replicas", type=int, default=1)
     arguments, others = parser.parse_known_args()
     run = [*RECLOOP, "run", arguments.data, "--quiet", *others]
@@ -77,10 +76,8 @@ def main() -> None:
     print("| Process | Processor seconds | Milliseconds a block |\n|---|---|---|")
     for name, used in services.most_common():
         print(f"| {name} | {used:.1f} | {1000 * used / blocks:.2f} |")
-    ratio = 0.0
-    if arguments.floor:
-        floor = measure_floor(arguments.floor, arguments.data).seconds
-        print(f"\nFloor {floor:.1f} s; on Kafka {(ratio := seconds / floor):.2f} times that (at most 6)")
+    floor = measure_floor(arguments.data).seconds
+    print(f"\nFloor {floor:.1f} s; on Kafka {(ratio := seconds / floor):.2f} times that (at most 6)")
     sys.exit(not same or ratio > 6)
 
 

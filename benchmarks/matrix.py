@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.cells import CELLS, OPTIONS, announced_seconds, command
-from benchmarks.measuring import FLOOR_HELP, RECLOOP, Measure, measure, measure_floor
+from benchmarks.measuring import RECLOOP, Measure, measure, measure_floor
 
 # Each size with the size to predict it from, and how many times as much work it is at least.
 SIZES = {
@@ -46,7 +46,7 @@ def measure_size(size: str, cells: list[str], arguments: argparse.Namespace, res
             elif known is None or known.seconds * factor > arguments.limit:
                 result = None
             elif cell == "floor":
-                result = measure_floor(arguments.floor, data, arguments.limit)
+                result = measure_floor(data, arguments.limit)
             elif (announced_seconds(cell, folder) or 0) > arguments.limit:
                 result = None
             else:
@@ -82,7 +82,6 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--cells", default="", metavar="REGEX", help="only these, besides the plain run")
     parser.add_argument("--limit", type=float, default=600, metavar="SECONDS")
-    parser.add_argument("--floor", type=Path, help=FLOOR_HELP)
     parser.add_argument(
         "--seed", type=int, default=random.randrange(10**6), help="of the logs; a new one by default"
     )
@@ -95,7 +94,7 @@ def main() -> None:
             with command(cell, Path(scratch)) as line:
                 measure([*line, "--rounds=3"])
     results: Results = {}
-    cells = ["generate", *["floor"] * bool(arguments.floor), *cells]
+    cells = ["generate", "floor", *cells]
     for size in arguments.sizes:
         measure_size(size, cells, arguments, results)
 

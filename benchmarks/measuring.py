@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ import psutil
 from tools.broker import free_port
 
 RECLOOP = [sys.executable, "-m", "recloop"]
-FLOOR_HELP = "a script that runs a bare SKNN loop on a file and ends with 'N s'"
+FLOORS = Path(__file__).with_name("floors")
 SHOWN_BYTES = 4000
 
 
@@ -48,9 +49,9 @@ def measure(command: Sequence[object], limit: float = 600) -> Measure | None:
     return Measure(seconds, peak / 1e9, ending)
 
 
-def measure_floor(script: object, data: object, limit: float = 600) -> Measure | None:
-    """With the time that the script gives for its own loop."""
-    result = measure([sys.executable, script, data], limit)
+def measure_floor(data: object, limit: float = 600) -> Measure | None:
+    """The bare SKNN loop, with the time that it gives for itself."""
+    result = measure([sys.executable, FLOORS / "sknn_floor.py", data], limit)
     return result and result._replace(seconds=float(result.output.split()[-2]))
 
 

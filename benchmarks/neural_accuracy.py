@@ -11,10 +11,10 @@ import recloop
 from benchmarks.neural_scale import MODELS
 
 FLOORS = {
-    "gru4rec": (0.180, 0.078),
-    "gru4rec-ce": (0.210, 0.080),
-    "narm": (0.180, 0.070),
-    "sasrec": (0.180, 0.070),
+    "gru4rec": (0.185, 0.077),
+    "gru4rec-ce": (0.214, 0.081),
+    "narm": (0.215, 0.075),
+    "sasrec": (0.220, 0.078),
 }
 
 

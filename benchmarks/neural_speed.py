@@ -2,7 +2,8 @@
 
     python -m benchmarks.neural_speed nowplaying_train.tsv.gz --minutes 15 --threads 2
 
-Needs the packages in `peers/requirements.txt`. Exits 1 unless we take at most half the peer's time.
+Needs the packages in `peers/requirements.txt`. Exits 1 unless we come within .002 of it in a fifth of the
+peer's time.
 """
 
 import argparse
@@ -14,7 +15,7 @@ import sys
 PEERS = {"gru4rec": "cornac", "narm": "recbole", "sasrec": "cornac"}
 BATCH_SIZES = (128, 512, 2048)
 TRIAL_SHARE = 1 / 30
-OUR_CHECKS = 90
+OUR_CHECKS, TOLERANCE = 450, 0.002
 
 
 def curve(arguments: argparse.Namespace, runner: str, model: str, **options: float) -> list[dict[str, float]]:
@@ -56,16 +57,16 @@ def main() -> None:
     print("model    peer     batch  best HR@20  peer (s)  ours (s)  ratio")
     ratios = []
     for model, best in bests.items():
-        limit = arguments.minutes * 60
-        last = curve(arguments, "recloop", model, seconds=limit, checks=OUR_CHECKS, goal=best["hr"])[-1]
-        seconds = last["seconds"] if last["hr"] >= best["hr"] else float("inf")
+        limit, goal = arguments.minutes * 60, best["hr"] - TOLERANCE
+        last = curve(arguments, "recloop", model, seconds=limit, checks=OUR_CHECKS, goal=goal)[-1]
+        seconds = last["seconds"] if last["hr"] >= goal else float("inf")
         ratios.append(seconds / best["seconds"])
         print(
             f"{model:8} {PEERS[model]:8} {best['batch_size']:5} {best['hr']:11.4f}"
             f" {best['seconds']:9.0f} {seconds:9.0f} {ratios[-1]:6.3f}",
             flush=True,
         )
-    sys.exit(max(ratios) > 0.5)
+    sys.exit(max(ratios) > 0.2)
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ class Started(Event):
         """The first way in which this is another run than one with those settings, data and plug-ins."""
         ours, theirs = (flatten(each.model_dump(mode="json")) for each in (self.settings, settings))
         for key in ours | theirs:
-            if ours.get(key) != theirs.get(key):
+            if ours.get(key) != theirs.get(key) and key != "algorithm.threads":  # That changes no result.
                 return f"other settings ({key} is {ours.get(key)}, not {theirs.get(key)})"
         if self.data != data:
             return "other data"

@@ -30,6 +30,12 @@ ContextLength: TypeAlias = Annotated[
 ]
 Rate: TypeAlias = Annotated[float, Field(gt=0, le=1e9)]
 EmbeddingRate: TypeAlias = Annotated[Rate, Field(description="Adagrad's step size, for the item embeddings.")]
+AdamRate: TypeAlias = Annotated[
+    Rate,
+    Field(
+        description="Adam's step size, for all but the item embeddings. It falls to 0 late in each training."
+    ),
+]
 Fraction: TypeAlias = Annotated[float, Field(ge=0, lt=1)]
 InputDropout: TypeAlias = Annotated[Fraction, Field(description="Chance that an input unit is dropped.")]
 HiddenDropout: TypeAlias = Annotated[Fraction, Field(description="Chance that a hidden unit is dropped.")]
@@ -112,8 +118,7 @@ class Gru4RecSettings(NeuralSettings):
 class AttentionSettings(NeuralSettings):
     """What NARM and SASRec have in common."""
 
-    learning_rate: Rate = 0.003
-    """Adam's step size, for all but the item embeddings. It falls to 0 in a training's second half."""
+    learning_rate: AdamRate
     embedding_rate: EmbeddingRate
     context: ContextLength
     softmax: Literal["sampled", "full"] = "sampled"
@@ -126,9 +131,11 @@ class NarmSettings(AttentionSettings):
     implementation = "narm:Narm"
 
     name: Literal["narm"] = "narm"
-    input_dropout: InputDropout = 0.4
-    hidden_dropout: HiddenDropout = 0.35
-    embedding_rate: EmbeddingRate = 0.1
+    epochs: Epochs = 12
+    input_dropout: InputDropout = 0.5
+    hidden_dropout: HiddenDropout = 0.1
+    learning_rate: AdamRate = 0.001
+    embedding_rate: EmbeddingRate = 0.05
     context: ContextLength = 19
 
 
@@ -140,6 +147,7 @@ class SasRecSettings(AttentionSettings):
     name: Literal["sasrec"] = "sasrec"
     input_dropout: InputDropout = 0.4
     hidden_dropout: HiddenDropout = 0.3
+    learning_rate: AdamRate = 0.003
     embedding_rate: EmbeddingRate = 0.025
     context: ContextLength = 50
     blocks: int = Field(1, ge=1, le=12)

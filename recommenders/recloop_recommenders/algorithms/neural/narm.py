@@ -12,7 +12,7 @@ from recloop_schemas.settings.neural import NarmSettings
 class Narm(AttentionNetwork[NarmSettings]):
     def new_tables(self, items: int, random: np.random.Generator) -> dict[str, Floats]:
         # The original's variance, 2 / items, leaves a large catalogue's items too alike to learn quickly.
-        return {"items": random.normal(0, 0.1, (items, self.settings.units))}
+        return {"items": random.normal(0, 0.03, (items, self.settings.units))}
 
     def new_layers(self, random: np.random.Generator) -> dict[str, Floats]:
         units = self.settings.units
@@ -25,15 +25,18 @@ class Narm(AttentionNetwork[NarmSettings]):
             matrix: Floats = torch.linalg.qr(torch.tensor(normal(units, units))).Q.numpy()
             return matrix
 
+        # The candidate and the output start by passing an item's embedding through, so that a session's own
+        # items, and those like them, score high before anything has been learnt.
+        through = 2 * np.eye(units)
         return {
-            "input": normal(units, 3 * units),
+            "input": np.hstack([normal(units, 2 * units), through]),
             "gates": np.hstack([orthogonal(), orthogonal()]),
             "candidate": orthogonal(),
             "bias": np.zeros(3 * units),
             "earlier": normal(units, units),
             "latest": normal(units, units),
             "attention": random.normal(0, np.sqrt(2), units),
-            "output": normal(2 * units, units),
+            "output": np.vstack([through, through]),
         }
 
     def encode(self, do: Operations[V], layers: Layers, inputs: V) -> V:

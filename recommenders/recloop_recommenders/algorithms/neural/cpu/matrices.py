@@ -39,6 +39,8 @@ class Matrix(NamedTuple):
 MATRIX = types.NamedUniTuple(types.int64, 4, Matrix)
 CELL = MATRIX, types.int64, types.int64
 """The parameters that name a cell: a matrix, a row and a column."""
+ROWS_AHEAD = 6
+"""How early a row is fetched from memory."""
 
 
 def padded(count: int) -> int:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from recloop_recommenders.algorithms.neural.cpu import losses
 from recloop_recommenders.algorithms.neural.cpu.attention_kernels import dot_logits
 from recloop_recommenders.algorithms.neural.cpu.matrices import (
+    ROWS_AHEAD,
     Matrix,
     Singles,
     add_scaled,
@@ -136,7 +137,7 @@ def _rank_sampled(
     dot_logits(Value(near, near), encoded, played, 1.0, length, False)
     for play in range(share.plays):
         position, target = play % length, targets[play]
-        prefetch_row(table, targets[min(play + 4, share.plays - 1)], table.columns)
+        prefetch_row(table, targets[min(play + ROWS_AHEAD, share.plays - 1)], table.columns)
         # The third row of `work` has the corrections, which exclude the negatives that the prefix has.
         for at in vectors(drawn):
             lowered = load(work, 2, at) if position else load(scoring.candidates, 0, at)

@@ -16,12 +16,14 @@ from numba.core.codegen import get_host_cpu_features
 from recloop_recommenders.algorithms.neural.cpu.matrices import (
     CELL,
     MATRIX,
+    ROWS_AHEAD,
     Matrix,
     Memory,
     load,
     padded,
     part,
     pointer,
+    prefetch_row,
     store,
     vectors,
 )
@@ -78,6 +80,8 @@ def pack(matrix: Matrix, factor: Matrix, per_cell: int) -> None:
     """Make a right-hand factor: in bfloat16, each of its rows holds two of the matrix."""
     for row in range(0, matrix.rows, per_cell):
         into = row >> (per_cell - 1)
+        for ahead in range(row + ROWS_AHEAD, min(row + ROWS_AHEAD + per_cell, matrix.rows)):
+            prefetch_row(matrix, ahead, matrix.columns)
         for at in vectors(matrix):
             values = load(matrix, row, at)
             if per_cell == 2:
@@ -138,7 +142,11 @@ def _tiles(left: Matrix, step: int, right: Matrix, out: Matrix, add: bool, per_c
     """`step` is the bytes from a column of `left` to the next."""
     for column in range(0, out.columns, TILE_VECTORS * WIDTH):
         panel = part(right, 0, right.rows, column, TILE_VECTORS * WIDTH)
+        following = part(right, 0, left.columns, column + TILE_VECTORS * WIDTH, TILE_VECTORS * WIDTH)
         for row in range(0, out.rows, TILE_ROWS):
+            # Another core may have packed it, so the next panel is fetched bit by bit during this one.
+            for ahead in range(row, min(row + TILE_ROWS, following.rows)):
+                prefetch_row(following, ahead, following.columns)
             sums = part(out, row, TILE_ROWS, column, TILE_VECTORS * WIDTH)
             count = -(-sums.columns // WIDTH)
             _tile(part(left, row, TILE_ROWS, 0, left.columns), step, panel, sums, add, count, per_cell)

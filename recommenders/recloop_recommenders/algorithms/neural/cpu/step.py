@@ -10,6 +10,7 @@ import numpy as np
 from recloop_recommenders.algorithms.neural.batches import FRESH, Steps
 from recloop_recommenders.algorithms.neural.cpu.interpreter import find_layer_gradient, run_tape
 from recloop_recommenders.algorithms.neural.cpu.matrices import (
+    ROWS_AHEAD,
     Matrix,
     Singles,
     clear,
@@ -149,7 +150,7 @@ def _encode_and_rank(
         value_of(tape.values, tape.operations[-1]["out"], share),
     )
     for play in range(share.plays):
-        prefetch_row(plan.inputs, inputs[play + 8 if play + 8 < share.plays else play], plan.inputs.columns)
+        prefetch_row(plan.inputs, inputs[min(play + ROWS_AHEAD, share.plays - 1)], plan.inputs.columns)
         copy_row(played.data, play, plan.inputs, inputs[play])
     clear(played.gradient)
     run_tape(tape, share, windows, scratch.space, False)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from recloop_recommenders.algorithms.neural.cpu.matrices import (
+    ROWS_AHEAD,
     Matrix,
     add_scaled,
     load,
@@ -14,8 +15,6 @@ from recloop_recommenders.algorithms.neural.cpu.simd import WIDTH
 from recloop_recommenders.algorithms.neural.optimiser import adagrad, with_momentum
 from recloop_recommenders.compiled import inner_kernel
 from recloop_schemas.data.arrays import Int32s
-
-ROWS_AHEAD = 6
 
 
 class Rule(NamedTuple):
