@@ -132,6 +132,7 @@ class NarmSettings(AttentionSettings):
 
     name: Literal["narm"] = "narm"
     epochs: Epochs = 12
+    negatives: Negatives = 1536
     input_dropout: InputDropout = 0.5
     hidden_dropout: HiddenDropout = 0.1
     learning_rate: AdamRate = 0.001

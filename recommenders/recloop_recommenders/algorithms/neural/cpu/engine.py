@@ -11,6 +11,7 @@ from recloop_recommenders.algorithms.neural.cpu.products import new_factor, new_
 from recloop_recommenders.algorithms.neural.cpu.recorder import Recorder
 from recloop_recommenders.algorithms.neural.cpu.simd import WIDTH
 from recloop_recommenders.algorithms.neural.cpu.step import Plan, Scratch, item_rows, train
+from recloop_recommenders.algorithms.neural.cpu.tasks import Tasks
 from recloop_recommenders.algorithms.neural.dropout import Masks
 from recloop_recommenders.algorithms.neural.network import Network
 from recloop_recommenders.algorithms.neural.objective import Objective, Rivals
@@ -21,11 +22,15 @@ from recloop_schemas.settings.neural import NeuralSettings
 
 PLAYS_PER_SHARE = 64
 """About as many as keep a share's scores and values in a core's own cache."""
-FEWEST_PLAYS_PER_THREAD = 16
+FEWEST_PLAYS_PER_THREAD, PARTS = 16, 16
 
 
 def thread_count(settings: NeuralSettings, batch_size: int) -> int:
     return settings.threads or max(1, min(THREADS, batch_size // FEWEST_PLAYS_PER_THREAD))
+
+
+def _spread(tasks: int, threads: int) -> list[int]:
+    return [task * threads // tasks for task in range(tasks)]
 
 
 class CpuEngine:
@@ -60,28 +65,33 @@ class CpuEngine:
         )
         tape, blocks = self._recorder.tape, -(-candidates // CANDIDATES_PER_BLOCK)
         shares = threads * max(1, round(batch_size / PLAYS_PER_SHARE / threads))
-        phases = offsets_of(
-            np.array([len(tape.layers) + 1 + blocks, shares, len(tape.layers) + blocks, threads])
-        )
+        layers, of_blocks = np.arange(len(tape.layers)) % threads, _spread(blocks, threads)
+        homes = [[*layers, 0, *of_blocks], _spread(shares, threads), [*layers, *of_blocks], range(threads)]
+        tasks = Tasks(offsets_of(np.array(list(map(len, homes)))), np.concatenate(homes))
+        self._parts = 1 if objective.rivals == Rivals.CATALOGUE else PARTS
         optimisers = network.item_optimiser, network.layer_optimiser
         memories = tuple((float(optimiser.momentum), float(optimiser.decay)) for optimiser in optimisers)
         self._plan = Plan(
-            tape, scoring, inputs, memory.zeros(rows, width), np.zeros(items, np.int32), memories, phases
+            tape, scoring, inputs, memory.zeros(rows, width), np.zeros(items, np.int32), memories, tasks
         )
         self._scratches = [
             Scratch(
+                thread,
                 new_workspace(memory),
                 memory.zeros(WIDTH, width),
                 memory.zeros(4, columns),
                 np.zeros(rows, np.int32),
             )
-            for _ in range(threads)
+            for thread in range(threads)
         ]
 
     def run(self, steps: Steps) -> float:
         """Make the steps, and return the sum of their plays' losses."""
-        counters, loss = np.zeros((2, 2 * WIDTH), np.int32), np.zeros(len(steps.windows), np.float32)
-        rows = item_rows(steps)
+        counters, loss = (
+            np.zeros((len(self._plan.tasks.homes) + 1, 2 * WIDTH), np.int32),
+            np.zeros(len(steps.windows), np.float32),
+        )
+        rows = item_rows(steps, self._parts)
 
         def take_part(scratch: Scratch) -> None:
             train(self._plan, steps, rows, view_of(counters), scratch, loss)

@@ -17,6 +17,7 @@ from recloop_recommenders.algorithms.neural.cpu.simd import (
     INT,
     VECTOR,
     WIDTH,
+    Builtin,
     Vector,
     builtin,
     call,
@@ -106,21 +107,30 @@ def put_integer(builder: Any, matrix: Any, row: Any, column: Any, value: Any) ->
     builder.store(value, pointer(builder, matrix, row, column, INT))
 
 
-@builtin(types.none, *CELL)
-def _prefetch(builder: Any, matrix: Any, row: Any, column: Any) -> None:
-    call(
-        builder,
-        "llvm.prefetch.p0",
-        ir.VoidType(),
-        pointer(builder, matrix, row, column, ir.IntType(8)),
-        *map(INT, (0, 3, 1)),
-    )
+def _prefetch(writing: bool) -> Builtin:
+    @builtin(types.none, *CELL)
+    def fetch(builder: Any, matrix: Any, row: Any, column: Any) -> None:
+        cell = pointer(builder, matrix, row, column, ir.IntType(8))
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), cell, INT(int(writing)), INT(3), INT(1))
+
+    return fetch
+
+
+_to_read, _to_write = _prefetch(writing=False), _prefetch(writing=True)
 
 
 @inner_kernel
-def prefetch_row(matrix: Matrix, row: int, columns: int) -> None:
-    for at in range(0, columns, WIDTH):
-        _prefetch(matrix, row, at)
+def prefetch_row(matrix: Matrix, row: int) -> None:
+    for at in vectors(matrix):
+        _to_read(matrix, row, at)
+
+
+@inner_kernel
+def claim(matrix: Matrix) -> None:
+    """Prefetch what is about to be written. Taking it from another core's cache would stall each store."""
+    for row in range(matrix.rows):
+        for at in vectors(matrix):
+            _to_write(matrix, row, at)
 
 
 @inner_kernel

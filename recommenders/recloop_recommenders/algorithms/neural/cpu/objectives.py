@@ -9,6 +9,7 @@ from recloop_recommenders.algorithms.neural.cpu.matrices import (
     Matrix,
     Singles,
     add_scaled,
+    claim,
     clear,
     copy_row,
     dot,
@@ -67,15 +68,19 @@ def pack_candidates(
     for start in range(
         block * CANDIDATES_PER_BLOCK, min((block + 1) * CANDIDATES_PER_BLOCK, len(rows)), WIDTH
     ):
+        factor = part(scoring.factor, start // space.per_cell, WIDTH // space.per_cell, 0, table.columns)
+        transposed = part(scoring.transposed, 0, scoring.transposed.rows, start, WIDTH)
+        claim(factor)
+        claim(transposed)
         for at in range(start, start + WIDTH):
-            prefetch_row(table, rows[min(at + WIDTH, len(rows) - 1)], table.columns)
+            prefetch_row(table, rows[min(at + WIDTH, len(rows) - 1)])
             item = rows[min(at, len(rows) - 1)]  # The padding's scores are EXCLUDED, and its gradients 0.
             copy_row(gathered, at - start, table, item)
             is_drawn = items.first_candidate + at >= 2 * items.plays
             put(scoring.candidates, 0, at, scoring.objective.corrections[int(is_drawn), item])
             put_integer(scoring.candidates, 1, at, item)
-        pack(gathered, rows_of(scoring.factor, start // space.per_cell, WIDTH), space.per_cell)
-        pack_transposed(gathered, part(scoring.transposed, 0, scoring.transposed.rows, start, WIDTH), space)
+        pack(gathered, factor, space.per_cell)
+        pack_transposed(gathered, transposed, space)
 
 
 @inner_kernel
@@ -137,7 +142,7 @@ def _rank_sampled(
     dot_logits(Value(near, near), encoded, played, 1.0, length, False)
     for play in range(share.plays):
         position, target = play % length, targets[play]
-        prefetch_row(table, targets[min(play + ROWS_AHEAD, share.plays - 1)], table.columns)
+        prefetch_row(table, targets[min(play + ROWS_AHEAD, share.plays - 1)])
         # The third row of `work` has the corrections, which exclude the negatives that the prefix has.
         for at in vectors(drawn):
             lowered = load(work, 2, at) if position else load(scoring.candidates, 0, at)

@@ -19,6 +19,7 @@ from recloop_recommenders.algorithms.neural.cpu.matrices import (
     ROWS_AHEAD,
     Matrix,
     Memory,
+    claim,
     load,
     padded,
     part,
@@ -81,7 +82,7 @@ def pack(matrix: Matrix, factor: Matrix, per_cell: int) -> None:
     for row in range(0, matrix.rows, per_cell):
         into = row >> (per_cell - 1)
         for ahead in range(row + ROWS_AHEAD, min(row + ROWS_AHEAD + per_cell, matrix.rows)):
-            prefetch_row(matrix, ahead, matrix.columns)
+            prefetch_row(matrix, ahead)
         for at in vectors(matrix):
             values = load(matrix, row, at)
             if per_cell == 2:
@@ -146,8 +147,9 @@ def _tiles(left: Matrix, step: int, right: Matrix, out: Matrix, add: bool, per_c
         for row in range(0, out.rows, TILE_ROWS):
             # Another core may have packed it, so the next panel is fetched bit by bit during this one.
             for ahead in range(row, min(row + TILE_ROWS, following.rows)):
-                prefetch_row(following, ahead, following.columns)
+                prefetch_row(following, ahead)
             sums = part(out, row, TILE_ROWS, column, TILE_VECTORS * WIDTH)
+            claim(sums)
             count = -(-sums.columns // WIDTH)
             _tile(part(left, row, TILE_ROWS, 0, left.columns), step, panel, sums, add, count, per_cell)
 

@@ -27,8 +27,8 @@ from recloop_recommenders.algorithms.neural.cpu.objectives import (
 )
 from recloop_recommenders.algorithms.neural.cpu.products import Workspace, pack, pack_transposed
 from recloop_recommenders.algorithms.neural.cpu.tape import Share, Tape, layer_of, value_of
-from recloop_recommenders.algorithms.neural.cpu.tasks import finish_task, take_task
-from recloop_recommenders.algorithms.neural.cpu.updates import Rule, update_items, update_row
+from recloop_recommenders.algorithms.neural.cpu.tasks import Tasks, finish_task, take_task
+from recloop_recommenders.algorithms.neural.cpu.updates import Rule, part_of, update_items, update_row
 from recloop_recommenders.algorithms.neural.objective import Rivals
 from recloop_recommenders.compiled import inner_kernel, kernel
 from recloop_schemas.data.arrays import Int32s, Int64s
@@ -47,12 +47,13 @@ class Plan(NamedTuple):
     memories: tuple[
         tuple[float, float], ...
     ]  # the momentum and decay of the items' optimiser, and the layers'
-    phases: Int64s
+    tasks: Tasks
 
 
 class Scratch(NamedTuple):
     """What each thread has for itself."""
 
+    thread: int
     space: Workspace
     gathered: Matrix
     work: Matrix
@@ -60,8 +61,11 @@ class Scratch(NamedTuple):
 
 
 @kernel
-def item_rows(steps: Steps) -> Int32s:
-    """For each step, its inputs, then its targets, and then its negatives."""
+def item_rows(steps: Steps, parts: int) -> Int32s:
+    """For each step, its inputs, then its targets, and then its negatives.
+
+    Those are in order of so many `parts` of the catalogue, so that one thread gathers and updates an item.
+    """
     batches, negatives = steps.batches, steps.negatives.shape[1]
     sizes = np.diff(batches.offsets)
     rows = np.empty((len(sizes), 2 * sizes.max() + negatives), np.int32)
@@ -69,8 +73,13 @@ def item_rows(steps: Steps) -> Int32s:
         for play in range(plays):
             rows[step, play] = batches.inputs[batches.offsets[step] + play]
             rows[step, plays + play] = batches.targets[batches.offsets[step] + play]
-        for at in range(negatives):
-            rows[step, 2 * plays + at] = steps.negatives[step, at]
+        places = np.zeros(parts + 1, np.int64)
+        for item in steps.negatives[step]:
+            places[part_of(item, parts) + 1] += 1
+        places = 2 * plays + np.cumsum(places)
+        for item in steps.negatives[step]:
+            rows[step, places[part_of(item, parts)]] = item
+            places[part_of(item, parts)] += 1
     return rows
 
 
@@ -79,10 +88,10 @@ def train(
     plan: Plan, steps: Steps, all_rows: Int32s, counters: Matrix, scratch: Scratch, loss: Singles
 ) -> None:
     """Take part in making the `steps`, which give each play its `loss`."""
-    tape, scoring, phases, layers = plan.tape, plan.scoring, plan.phases, len(plan.tape.layers)
+    tape, scoring, phases, layers = plan.tape, plan.scoring, plan.tasks.phases, len(plan.tape.layers)
     batches, in_batch = steps.batches, scoring.objective.rivals == Rivals.IN_BATCH
     while True:
-        step, phase, task = take_task(counters, phases, len(batches.lengths))
+        step, phase, task = take_task(plan.tasks, counters, scratch.thread, len(batches.lengths))
         if step == len(batches.lengths):
             return
         first, tasks = batches.offsets[step], phases[phase + 1] - phases[phase]
@@ -150,7 +159,7 @@ def _encode_and_rank(
         value_of(tape.values, tape.operations[-1]["out"], share),
     )
     for play in range(share.plays):
-        prefetch_row(plan.inputs, inputs[min(play + ROWS_AHEAD, share.plays - 1)], plan.inputs.columns)
+        prefetch_row(plan.inputs, inputs[min(play + ROWS_AHEAD, share.plays - 1)])
         copy_row(played.data, play, plan.inputs, inputs[play])
     clear(played.gradient)
     run_tape(tape, share, windows, scratch.space, False)

@@ -6,6 +6,7 @@ from recloop_recommenders.algorithms.neural.cpu.matrices import (
     ROWS_AHEAD,
     Matrix,
     add_scaled,
+    claim,
     load,
     prefetch_row,
     store,
@@ -42,6 +43,12 @@ def update_row(state: Matrix, row: int, gradients: Matrix, source: int, rule: Ru
 
 
 @inner_kernel
+def part_of(item: int, parts: int) -> int:
+    """By a hash of 16 neighbours, so that no cache line of `slots` belongs to two parts."""
+    return ((item >> 4) * 40503 & 0xFFFF) * parts >> 16
+
+
+@inner_kernel
 def update_items(
     table: Matrix,
     rows: Int32s,
@@ -59,14 +66,13 @@ def update_items(
     count = 0
     for at in range(len(rows)):
         own[count] = at
-        # By a hash of 16 neighbours, so that no cache line of `slots` belongs to two parts.
-        count += ((rows[at] >> 4) * 40503 & 0xFFFF) * parts >> 16 == part
+        count += part_of(rows[at], parts) == part
     for number in range(count):
         slots[rows[own[number]]] = own[number]
     for number in range(count):
         ahead = own[min(number + ROWS_AHEAD, count - 1)]
-        prefetch_row(table, rows[ahead], table.stride // 4)
-        prefetch_row(gradients, ahead, gradients.columns)
+        claim(Matrix(table.address + rows[ahead] * table.stride, 1, table.stride // 4, 0))
+        prefetch_row(gradients, ahead)
         at = own[number]
         if at < slots[rows[at]]:
             add_scaled(gradients, slots[rows[at]], 1.0, gradients, at)
