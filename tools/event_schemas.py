@@ -15,6 +15,7 @@ FOLDER = Path(__file__).parents[1] / "schemas" / "events"
 SCALARS: dict[pa.DataType, dict[str, Any]] = {
     pa.int32(): {"type": "integer"},
     pa.float64(): {"type": "number"},
+    pa.float32(): {"type": "number"},
     pa.bool_(): {"type": "boolean"},
     pa.string(): {"type": ["string", "null"]},
     pa.binary(): {},

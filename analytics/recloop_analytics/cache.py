@@ -13,7 +13,8 @@ from recloop_analytics.definitions import definitions_hash
 from recloop_analytics.snapshot import Snapshot
 from recloop_schemas.files import atomic_write
 
-CACHED_VIEWS = ("metrics", "listen_metrics")
+CACHED_VIEWS = ("item_counts", "session_scores", "metrics", "listen_metrics")
+"""Each may be made from those before it."""
 
 
 class Origin(BaseModel):

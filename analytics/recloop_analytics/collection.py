@@ -1,6 +1,5 @@
 """The runs that a query or a report is about: one, several, or those of a study."""
 
-import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,41 +9,17 @@ from typing import Any, Self
 
 import pyarrow as pa
 
-from recloop_analytics.comparison import Arm, compare, summarise
+from recloop_analytics.arms import Arm, Row, summarise
+from recloop_analytics.comparison import Pair, compare
 from recloop_analytics.database import Database, Member
-from recloop_analytics.manifest import MANIFEST, ListedRun, Manifest, holds_study, run_path
-from recloop_analytics.measures import HEADLINE
+from recloop_analytics.manifest import MANIFEST, Control, ListedRun, Manifest, holds_study, run_path
+from recloop_analytics.measures import HEADLINE, MEASURES, Measure, with_own
+from recloop_analytics.runs import Run, own_values
 from recloop_analytics.snapshot import Snapshot
 from recloop_schemas.errors import InputError
 from recloop_schemas.events.types import Fingerprints
 from recloop_schemas.files import read_json
-from recloop_schemas.settings.nesting import flatten
 from recloop_streams.folder import RunFolder, holds_run
-
-
-@dataclass(frozen=True)
-class Run:
-    name: str
-    arm: str
-    snapshot: Snapshot
-    goal: int  # rounds
-    data: Mapping[str, Any] = field(default_factory=dict)  # A study knows its `data.*` settings.
-
-    @property
-    def finished(self) -> bool:
-        return self.snapshot.folder.schedule.is_finished(set(self.snapshot.steps), self.goal)
-
-    @cached_property
-    def settings(self) -> dict[str, Any]:
-        """By dotted name, with `algorithm` for `algorithm.name`. Lists are written as JSON."""
-        flat = flatten(self.snapshot.folder.started.settings.model_dump(mode="json")) | {"rounds": self.goal}
-        flat |= flatten({"data": self.data})
-        return {
-            name.removesuffix(".name") if name.count(".") == 1 else name: json.dumps(value)
-            if isinstance(value, list | dict)
-            else value
-            for name, value in flat.items()
-        }
 
 
 @dataclass(frozen=True)
@@ -55,6 +30,9 @@ class Collection:
     baselines: dict[str, str] = field(default_factory=dict)
     metrics: Sequence[str] = HEADLINE
     unstarted: Sequence[ListedRun] = ()
+    controls: Mapping[str, Control] = field(default_factory=dict)
+    measures: Mapping[str, Measure] = field(default_factory=lambda: MEASURES)
+    margins: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def open(cls, *folders: str | os.PathLike[str]) -> Self:
@@ -84,7 +62,8 @@ class Collection:
         if not runs:
             raise InputError(f"no run of the study in {path} has started yet")
         _require_one_version(runs, path)
-        return cls(runs, manifest.title, True, manifest.baselines, manifest.metrics, unstarted)
+        own = manifest.controls, with_own(manifest.metrics, manifest.measures), manifest.margins
+        return cls(runs, manifest.title, True, manifest.baselines, manifest.metrics, unstarted, *own)
 
     @cached_property
     def varying(self) -> list[str]:
@@ -108,7 +87,11 @@ class Collection:
     def database(self, file: Path | None = None) -> Database:
         if not self.is_study and len(self.runs) == 1:
             return Database([Member(self.runs[0].snapshot)], file=file)
-        tables = {"runs": self._runs, "summary": lambda: summarise(self.arms), "comparison": self.comparison}
+        tables = {
+            "runs": self._runs,
+            "summary": lambda: summarise(self.arms),
+            "comparison": lambda: self.comparison,
+        }
         return Database([Member(run.snapshot, self.columns(run)) for run in self.runs], tables, file=file)
 
     def columns(self, run: Run) -> dict[str, Any]:
@@ -116,28 +99,60 @@ class Collection:
         varying = {name.replace(".", "_"): run.settings.get(name) for name in self.varying}
         return {"run": run.name, "arm": run.arm, "seed": run.settings["seed"], **varying}
 
+    @property
+    def shown(self) -> list[str]:
+        """The metrics of the report's first figure: those that get a verdict, and then the usual ones."""
+        own = [name for name, measure in self.measures.items() if measure.query]
+        wanted = list(dict.fromkeys([*self.metrics, *own]))
+        return (
+            wanted
+            + [name for name in HEADLINE if name not in wanted][: max(4 - len(wanted), len(wanted) % 2)]
+        )
+
+    @property
+    def in_rounds(self) -> bool:
+        """Whether time must be told in rounds, because the arms differ in their nights."""
+        return len({arm.every for arm in self.arms}) > 1
+
     @cached_property
-    def curves(self) -> dict[str, list[dict[str, Any]]]:
-        """For each counted run, every metric of each iteration."""
+    def arms(self) -> list[Arm]:
         if not self.counted:
-            return {}
+            return []
         curves: dict[str, list[dict[str, Any]]] = {run.name: [] for run in self.counted}
         query = "from metrics left join listen_metrics using (run, iteration) order by iteration"
         with Database([Member(run.snapshot, {"run": run.name}) for run in self.counted]) as database:
             for row in database.table(query).to_pylist():
                 curves[row.pop("run")].append(row)
-        return curves
-
-    @cached_property
-    def arms(self) -> list[Arm]:
+        real: dict[str, dict[str, float]] = {}
+        for run in self.counted:
+            self._add_own(run, curves[run.name], real)
         return [
-            Arm(
-                name,
-                {run.settings["seed"]: self.curves[run.name] for run in runs},
-                (runs[0].snapshot.folder.started.data, runs[0].settings["listening.share"]),
-            )
+            _arm(name, runs, curves, real[runs[0].snapshot.folder.started.data])
             for name, runs in self.by_arm().items()
         ]
+
+    def _add_own(self, run: Run, curve: list[dict[str, Any]], real: dict[str, dict[str, float]]) -> None:
+        """Add the user's measures to the run's curve, and to `real` what its data has for each metric."""
+        own, data = (
+            {name: measure for name, measure in self.measures.items() if measure.query},
+            run.snapshot.folder.started.data,
+        )
+        if not own and data in real:
+            return
+        with run.database(confined=bool(own)) as database:
+            if data not in real:
+                (row,) = database.table("from real_metrics").to_pylist()
+                real[data] = {
+                    name: value
+                    for name in MEASURES
+                    if (value := row.get(name.removeprefix("listen_"))) is not None
+                }
+            for name, measure in own.items():
+                values = own_values(database, name, measure)
+                if (value := next(iter(values.values()), {}).get("real")) is not None:
+                    real[data][name] = value
+                for iteration, row in enumerate(curve):
+                    row[name] = values.get(iteration, {}).get("value")
 
     def by_arm(self) -> dict[str, list[Run]]:
         arms: dict[str, list[Run]] = {}
@@ -145,16 +160,41 @@ class Collection:
             arms.setdefault(run.arm, []).append(run)
         return arms
 
+    @cached_property
     def comparison(self) -> pa.Table:
+        """Controls are corrected as a family of their own, so that adding them changes no other verdict."""
         arms = {arm.name: arm for arm in self.arms}
-        pairs = [(arms[a], arms[b]) for a, b in self.baselines.items() if a in arms and b in arms]
-        return compare(pairs, self.metrics)
+        pairs = [Pair(arms[a], arms[b]) for a, b in self.baselines.items() if a in arms and b in arms]
+        controls = [
+            Pair(arms[control.of], arms[name], control.kind)
+            for name, control in self.controls.items()
+            if name in arms and control.of in arms
+        ]
+        tables = (
+            compare(pairs, self.metrics, self.measures, self.margins),
+            compare(controls, self.metrics, self.measures),
+        )
+        return pa.concat_tables(tables)
 
     def _runs(self) -> pa.Table:
         rows = [(r.name, r.arm, r.settings["seed"], r.goal, r.snapshot.rounds, r.finished) for r in self.runs]
         rows += [(r.name, r.arm, r.seed, r.rounds, 0, False) for r in self.unstarted]
         names = ["run", "arm", "seed", "rounds", "rounds_done", "finished"]
         return pa.table(list(map(list, zip(*rows, strict=True))), names)
+
+
+def _arm(
+    name: str, runs: Sequence[Run], curves: Mapping[str, Sequence[Row]], real: Mapping[str, float]
+) -> Arm:
+    by_seed, started = {run.settings["seed"]: run for run in runs}, runs[0].snapshot.folder.started
+    return Arm(
+        name,
+        {seed: curves[run.name] for seed, run in by_seed.items()},
+        runs[0].settings | {"data": started.data},
+        lambda: {seed: run.session_scores() for seed, run in by_seed.items() if started.questions},
+        runs[0].untested(),
+        real,
+    )
 
 
 def _require_one_version(runs: Sequence[Run], study: Path) -> None:

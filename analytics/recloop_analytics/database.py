@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 VIEWS = (
     *("items", "history", "seeds", "recommendations", "listens", "probes", "answers"),
-    *("metrics", "listen_metrics", "exposure"),
+    *("metrics", "listen_metrics", "exposure", "session_accuracy", "real_metrics"),
 )
 MACROS = {"probe_metrics": "(length)", "exposure_by": "(attribute)"}
 """With `VIEWS`, what users see. Each is the union of its namesakes in a schema for each run."""
@@ -45,7 +45,7 @@ class Database:
     """A view is made when DuckDB first misses it, so only the files that it reads are opened and checked.
 
     `tables` are further tables, each with the function that computes it. With a `file`, the log is
-    copied into that database, which then needs no run folder.
+    copied into that database, which then needs no run folder. A `confined` one can read no other file.
     """
 
     def __init__(
@@ -55,6 +55,7 @@ class Database:
         *,
         use_cache: bool = True,
         file: Path | None = None,
+        confined: bool = False,
     ) -> None:
         self._members, self._tables, self._use_cache = members, tables or {}, use_cache
         self._copies = file is not None
@@ -72,6 +73,13 @@ class Database:
         )
         self._connection.sql("set enable_progress_bar = false; set perfect_ht_threshold = 24")
         self._connection.sql(definitions()["formulas"].template)
+        if confined:
+            folders = [
+                self._scratch.name,
+                *(str(member.snapshot.folder.path.resolve()) for member in members),
+            ]
+            allowed = ", ".join(literal(folder) for folder in folders if folder.isprintable())
+            self._connection.sql(f"set allowed_directories = [{allowed}]; set enable_external_access = false")
 
     def __enter__(self) -> Self:
         return self
@@ -97,6 +105,16 @@ class Database:
     def table(self, query: str) -> pa.Table:
         with self.rows(query) as reader:
             return reader.read_all()
+
+    def select(self, query: str) -> pa.Table:
+        """`table`, for a query that comes from a file and may only read."""
+        try:
+            kinds = [statement.type.name for statement in self._connection.extract_statements(query)]
+        except duckdb.Error as error:
+            raise InputError(self._explain(error)) from None
+        if kinds != ["SELECT"]:
+            raise InputError("it must be a single select")
+        return self.table(query)
 
     @contextmanager
     def rows(self, query: str) -> Iterator[pa.RecordBatchReader]:
@@ -134,7 +152,7 @@ class Database:
 
     def _publish(self, name: str) -> bool:
         """Make one of the users' views. False if there is none of that name, or it is there already."""
-        if name in self._published or name not in (*self.views, *MACROS):
+        if name in self._published or name not in (*self.views, *MACROS, *cache.CACHED_VIEWS):
             return False
         if name in self._tables:
             self._connection.from_arrow(self._tables[name]()).create(name)

@@ -1,13 +1,15 @@
 """What a study's folder says of itself."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, Field
 
 from recloop_schemas.settings.run import MAX_ROUNDS
 
 MANIFEST = "study.json"
+
+ControlKind: TypeAlias = Literal["no-feedback", "frozen"]
 
 
 class ListedRun(BaseModel):
@@ -16,8 +18,13 @@ class ListedRun(BaseModel):
     arm: str
     seed: int
     rounds: int = Field(ge=0, le=MAX_ROUNDS)
-    data: dict[str, str | int | float | bool | None]
+    data: dict[str, str | int | float | bool | list[str] | None]
     """The `data.*` settings that differ within the study."""
+
+
+class Control(BaseModel):
+    kind: ControlKind
+    of: str
 
 
 class Manifest(BaseModel):
@@ -28,6 +35,11 @@ class Manifest(BaseModel):
     baselines: dict[str, str]
     """The arm that each arm is compared with."""
     runs: list[ListedRun]
+    controls: dict[str, Control] = Field(default_factory=dict)
+    """By the name of the arm that is the control."""
+    measures: dict[str, str] = Field(default_factory=dict)
+    """The user's own metrics, as SQL."""
+    margins: dict[str, float] = Field(default_factory=dict)
 
 
 def holds_study(path: Path) -> bool:

@@ -1,20 +1,55 @@
-"""How each metric is named and written for readers. What it is, the SQL files say."""
+"""How each metric is named and written for readers, and what it hangs on. What it is, the SQL files say."""
 
+import re
+from collections.abc import Mapping
 from typing import NamedTuple
+
+from recloop_analytics.definitions import literal
+
+# The settings that change what a number means, whatever the recommender does.
+PROBE = ("playlist.length",)
+ACCURACY = ("accuracy.length", "accuracy.queries", "accuracy.sessions")
+RECALL = (*ACCURACY, "accuracy.recall")
+DAY = ("retraining.every", "listening.listens")
+"""For counts over a day's listens, which grow with the listens that a day has."""
+
+_BY_VIEW = {
+    "probes|exposure|exposure_by|probe_metrics|metrics|recommendations": PROBE,
+    "answers|session_accuracy|metrics": RECALL,
+    "listens|listen_metrics|recommendations|seeds": DAY,
+}
+_SHARE = re.compile(r"share:([^=]+)=(.+)")
 
 
 class Measure(NamedTuple):
     label: str
     decimals: int
+    needs: tuple[str, ...] = ()
+    """The settings in which two arms must agree to be compared in it."""
+    held_out: bool = False
+    """Whether it is accuracy: a mean over held-out sessions, of which more is better."""
+    percent: bool = False
+    query: str = ""
+    """For a metric of the user's: gives `iteration` and `value`, and may give the real log's as `real`."""
 
     @property
     def phrase(self) -> str:
         """The label inside a sentence."""
-        return self.label if self.label.startswith(("Gini", "F1")) else self.label[0].lower() + self.label[1:]
+        if self.percent:
+            return f"the s{self.label[1:]}"
+        is_name = self.query or self.label.startswith(("Gini", "F1", "MRR", "NDCG"))
+        return self.label if is_name else self.label[0].lower() + self.label[1:]
 
-    def write(self, value: float | None, sign: str = "") -> str:
+    def write(self, value: float | None) -> str:
+        return self._number(value, "") + "%" * (self.percent and value is not None)
+
+    def write_change(self, value: float | None, sign: str = "+", unit: bool = True) -> str:
+        return self._number(value, sign) + " points" * (self.percent and unit and value is not None)
+
+    def _number(self, value: float | None, sign: str) -> str:
         if value is None:
             return "n/a"
+        value *= 100 if self.percent else 1
         # A small difference must not read as none.
         if value and not round(value, self.decimals):
             return f"{value:{sign}.1g}"
@@ -22,29 +57,62 @@ class Measure(NamedTuple):
 
 
 MEASURES = {
-    "gini": Measure("Gini", 4),
-    "coverage": Measure("Coverage", 0),
-    "popularity": Measure("Popularity", 2),
-    "popularity_rel": Measure("Relative popularity", 2),
-    "fill_rate": Measure("Fill rate", 4),
-    "precision": Measure("Precision", 4),
-    "recall": Measure("Recall", 4),
-    "f1": Measure("F1", 4),
-    "artist_gini": Measure("Gini by artist", 4),
-    "artist_coverage": Measure("Artist coverage", 0),
-    "entropy": Measure("Entropy", 3),
-    "long_tail_share": Measure("Long-tail share", 4),
-    "overlap": Measure("Overlap", 4),
-    "listen_count": Measure("Listens", 0),
-    "listen_gini": Measure("Gini of listens", 4),
-    "listen_coverage": Measure("Coverage of listens", 0),
-    "listen_artist_gini": Measure("Gini of listens by artist", 4),
-    "listen_artist_coverage": Measure("Artist coverage of listens", 0),
+    "gini": Measure("Gini", 4, PROBE),
+    "coverage": Measure("Coverage", 0, PROBE),
+    "popularity": Measure("Popularity", 2, PROBE),
+    "popularity_rel": Measure("Relative popularity", 2, PROBE),
+    "fill_rate": Measure("Fill rate", 4, PROBE),
+    "precision": Measure("Precision", 4, ACCURACY, held_out=True),
+    "recall": Measure("Recall", 4, RECALL, held_out=True),
+    "f1": Measure("F1", 4, RECALL, held_out=True),
+    "artist_gini": Measure("Gini by artist", 4, PROBE),
+    "artist_coverage": Measure("Artist coverage", 0, PROBE),
+    "entropy": Measure("Entropy", 3, PROBE),
+    "long_tail_share": Measure("Long-tail share", 4, PROBE),
+    "overlap": Measure("Overlap", 4, PROBE),
+    "hit_rate": Measure("Hit rate", 4, ACCURACY, held_out=True),
+    "mrr": Measure("MRR", 4, ACCURACY, held_out=True),
+    "ndcg": Measure("NDCG", 4, ACCURACY, held_out=True),
+    "rank_gini": Measure("Rank-weighted Gini", 4, PROBE),
+    "ranking_kept": Measure("Ranking kept", 3, PROBE),
+    "listen_count": Measure("Listens", 0, DAY),
+    "listen_gini": Measure("Gini of listens", 4, DAY),
+    "listen_coverage": Measure("Coverage of listens", 0, DAY),
+    "listen_artist_gini": Measure("Gini of listens by artist", 4, DAY),
+    "listen_artist_coverage": Measure("Artist coverage of listens", 0, DAY),
     "listen_popularity": Measure("Popularity of listens", 2),
-    "listen_entropy": Measure("Entropy of listens", 3),
+    "listen_entropy": Measure("Entropy of listens", 3, DAY),
     "listen_long_tail_share": Measure("Long-tail share of listens", 4),
     "organic_share": Measure("Organic share", 4),
     "session_length": Measure("Session length", 2),
+    "listener_artists": Measure("Artists per listener", 2, DAY),
+    "repeat_share": Measure("Repeat share", 4, DAY),
+    "listener_similarity": Measure("Similarity between listeners", 4, DAY),
 }
 
 HEADLINE = ("gini", "coverage", "popularity", "f1")
+
+
+def group_of(metric: str) -> tuple[str, str] | None:
+    """The attribute and the value of a metric such as `share:gender=women`."""
+    match = _SHARE.fullmatch(metric)
+    return (match[1].strip(), match[2].strip()) if match else None
+
+
+def with_own(metrics: list[str], queries: Mapping[str, str]) -> dict[str, Measure]:
+    """The built-in measures, the groups' shares among `metrics`, and one for each of the user's queries."""
+    measures = dict(MEASURES)
+    for metric in metrics:
+        if group := group_of(metric):
+            attribute, value = map(literal, group)
+            query = (
+                "select iteration, exposure_share as value, play_share as real "
+                f"from exposure_by({attribute}) as shares where shares.value = {value}"
+            )
+            measures[metric] = Measure(
+                f"Share of slots for {'='.join(group)}", 1, PROBE, percent=True, query=query
+            )
+    for name, query in queries.items():
+        read = (needs for views, needs in _BY_VIEW.items() if re.search(rf"(?i)\b({views})\b", query))
+        measures[name] = Measure(name, 4, tuple(need for needs in read for need in needs), query=query)
+    return measures

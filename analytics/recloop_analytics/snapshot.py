@@ -70,6 +70,7 @@ class Snapshot:
             "day_length": literal(settings.retraining.every),
             "accuracy_length": literal(settings.accuracy.length),
             "recall_counts": literal(settings.accuracy.recall),
+            "is_reranked": literal(settings.rerank.name != "none"),
             "sessions_grow": literal(settings.listening.sessions == "growing"),
         }
 
@@ -87,8 +88,8 @@ class Snapshot:
         for series in all_series:
             self.folder.checked(series)
         paths = ", ".join(literal(glob.escape(str(root / file_name(series)))) for series in all_series)
-        files = f"read_parquet([{paths}], hive_partitioning = false)"
-        if history:  # The view has every column of the event, whichever the file has.
-            return f"(select {columns} limit 0) union all by name from {files}"
+        rows = f"read_parquet([{paths}], hive_partitioning = false, union_by_name = true)"
         # The file's name ends in its number and `.parquet`. A filter on the number thus skips whole files.
-        return f"select filename[-12:-9]::integer as number, * from {files}"
+        number = "" if history else "filename[-12:-9]::integer as number, "
+        # The view has every column of the event, whichever the files have.
+        return f"(select {columns} limit 0) union all by name select {number}* from {rows}"

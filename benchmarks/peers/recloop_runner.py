@@ -3,9 +3,9 @@
 import pyarrow as pa
 
 from benchmarks.peers.race import CUTOFF, Race
+from recloop.tuning.accuracy import next_item_accuracy
 from recloop_recommenders.algorithms import neural
 from recloop_recommenders.context import Past
-from recloop_recommenders.evaluation import next_item_accuracy
 from recloop_recommenders.pipeline import Pipeline
 from recloop_recommenders.protocol import TrainingLog
 from recloop_schemas.data.arrays import Ragged

@@ -3,7 +3,7 @@
 import numpy as np
 
 from recloop_ingest.drops import Drops
-from recloop_ingest.layouts.columns import NONE, flag, given
+from recloop_ingest.layouts.columns import NONE, attribute_roles, flag, given
 from recloop_ingest.layouts.dates import DAY
 from recloop_ingest.layouts.items import describe
 from recloop_ingest.layouts.plays import PlayReader
@@ -52,6 +52,9 @@ def load(
     for role, own in given(settings).items():
         if role not in roles and own != NONE:
             raise InputError(f"{name} has no column {own!r}; check {flag(role)}")
+    for role, own in attribute_roles(settings).items():
+        if role not in roles:
+            raise InputError(f"{name} has no column {own!r}; check --attributes")
     if not (plays.row < first_held_out).any():
         drops.nothing_left(name)
     first_rows = [

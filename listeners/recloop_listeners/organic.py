@@ -22,6 +22,12 @@ def organic_plays(
     return slots
 
 
+def without_feedback(organic: Int32s, chosen: Flags, own: Int32s) -> Int32s:
+    """`organic`, with the plays of `own` in as many of its empty slots as the playlist was to fill."""
+    empty = organic == EMPTY
+    return np.where(empty & (empty.cumsum(axis=1) <= chosen.sum(axis=1, keepdims=True)), own, organic)
+
+
 @kernel
 def _draw_organic(
     slots: Int32s,

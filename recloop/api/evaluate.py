@@ -28,7 +28,7 @@ def evaluate(
     settings: Mapping[str, Any] | None = None,
     quiet: bool = False,
 ) -> "pd.DataFrame":
-    """One row with `hr@20` and `mrr@20` over every prefix of the held-out sessions, and `fit_seconds`.
+    """One row with `hr@20`, `mrr@20` and `ndcg@20` over every prefix of the held-out sessions.
 
     The playlists are those that a run would give: reranked, padded and without the seed, if so set.
     """
@@ -63,6 +63,7 @@ def evaluation(
         "rerank": plan.settings.rerank.name,
         "hr@20": accuracy.hit_rate,
         "mrr@20": accuracy.mrr,
+        "ndcg@20": accuracy.ndcg,
         "queries": len(test.values) - len(test),
         "fit_seconds": round(accuracy.fit_seconds, 3),
         "answer_seconds": round(accuracy.answer_seconds, 3),

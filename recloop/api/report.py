@@ -2,12 +2,8 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from recloop_analytics.collection import Collection
-
-if TYPE_CHECKING:
-    pass
 
 
 def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from recloop.api.sql import sql
 from recloop.configure import PathLike, given
 from recloop.studies.file import StudyFile
 from recloop.studies.study import conduct
@@ -37,7 +36,10 @@ def study(
     `redo` simulates again the runs that were made with another version of a plug-in.
     """
     study_file = StudyFile(Path(file), merge(given(rounds=rounds), settings or {}), seeds)
-    conduct(
+    outcome = conduct(
         study_file, Path(out), data, test, arms=arms, jobs=jobs, broker=broker, redo=redo, quiet=quiet
-    ).check()
-    return sql(out, "from comparison")
+    )
+    outcome.check()
+    assert outcome.collection
+    comparison: pd.DataFrame = outcome.collection.comparison.to_pandas()
+    return comparison

@@ -11,6 +11,7 @@ from recloop_schemas.settings.data import DataSettings
 
 _METAVARS = {
     "items": "FILE",
+    "attributes": "A,B",
     "encoding": "NAME",
     "where": "SQL",
     "date_order": "dmy|mdy|ymd",

@@ -43,7 +43,6 @@ def study(
     from recloop.configure import assignments, given
     from recloop.studies.file import StudyFile
     from recloop.studies.study import conduct
-    from recloop_analytics.collection import Collection
     from recloop_analytics.formats import write_table
     from recloop_schemas.settings.nesting import merge
 
@@ -66,9 +65,10 @@ def study(
     except KeyboardInterrupt as interrupt:
         interrupt.add_note("Nothing is lost. The same command carries the study on.")
         raise
-    if outcome.page:
-        if comparison := Collection.open(out).comparison():
+    if outcome.collection:
+        if comparison := outcome.collection.comparison:
             shown = ["arm", "baseline", "metric", "difference", "low", "high", "p_holm", "verdict"]
+            shown += [name for name in ("margin_verdict", "reason") if comparison[name].drop_null()]
             write_table(comparison.select(shown).to_reader(), sys.stdout)
         tell(f"The report is in {outcome.page}")
     outcome.check()

@@ -12,11 +12,17 @@ from typing import Any, NamedTuple
 
 from recloop.configure import Plan, configure, given
 from recloop.studies.file import MAX_RUNS, StudyFile, as_table
-from recloop_analytics.manifest import ListedRun, Manifest
+from recloop_analytics.manifest import Control, ControlKind, ListedRun, Manifest
 from recloop_schemas.errors import InputError
 from recloop_schemas.settings.nesting import flatten, merge
+from recloop_schemas.settings.options import parse
+from recloop_schemas.settings.run import Settings
 
 LONGEST_FOLDER = 100
+CONTROLS: dict[ControlKind, dict[str, Any]] = {
+    "no-feedback": {"listening.feedback": False},
+    "frozen": {"retraining.mode": "never"},
+}
 
 
 class PlannedRun(NamedTuple):
@@ -49,7 +55,12 @@ def design(file: StudyFile, only: Sequence[str] = ()) -> Design:
     if twice := [label for label, count in Counter(arm.label for arm in arms).items() if count > 1]:
         raise InputError(f"{file.path} has the arm '{twice[0]}' twice")
     chosen = _chosen(arms, only) if only else arms
-    plans, folders = _plans(chosen, file), _folders([arm.label for arm in arms])
+    plans, controls = _with_controls(_plans(chosen, file), heading.controls)
+    if len(plans) * len(heading.seeds) > MAX_RUNS:
+        raise InputError(
+            f"with its controls, {file.path} asks for more than {MAX_RUNS:,} runs, the most in one study"
+        )
+    folders = _folders(list(dict.fromkeys([*(arm.label for arm in arms), *plans])))
     baselines = _baselines(arms if heading.baseline else chosen, heading.baseline)
     runs = [
         PlannedRun(
@@ -72,6 +83,9 @@ def design(file: StudyFile, only: Sequence[str] = ()) -> Design:
             )
             for name, arm, (settings, data, rounds) in runs
         ],
+        controls=controls,
+        measures=heading.measures,
+        margins=heading.margins,
     )
     return Design(runs, manifest)
 
@@ -118,6 +132,22 @@ def _plans(arms: list[_Arm], file: StudyFile) -> dict[str, Plan]:
         if theirs != written:
             raise InputError(f"with these overrides, the arms '{other}' and '{arm.label}' would be the same")
     return plans
+
+
+def _with_controls(
+    plans: Mapping[str, Plan], kinds: Sequence[ControlKind]
+) -> tuple[dict[str, Plan], dict[str, Control]]:
+    """Each arm followed by its controls, but for one that would be the arm itself."""
+    every, controls = {}, {}
+    for arm, plan in plans.items():
+        every[arm] = plan
+        for kind in kinds:
+            settings = parse(Settings, merge(plan.settings.model_dump(), CONTROLS[kind]))
+            if (name := f"{arm}, {kind.replace('-', ' ')}") in plans:
+                raise InputError(f"the arm '{name}' has the name of a control; rename it")
+            if settings != plan.settings:
+                every[name], controls[name] = plan._replace(settings=settings), Control(kind=kind, of=arm)
+    return every, controls
 
 
 def _baselines(arms: list[_Arm], baseline: str | Mapping[str, Any] | None) -> dict[str, str]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self, get_args
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from recloop.configure import given, read_toml
-from recloop_analytics.measures import HEADLINE, MEASURES
+from recloop_analytics.manifest import ControlKind
+from recloop_analytics.measures import HEADLINE, MEASURES, group_of, with_own
 from recloop_schemas.errors import InputError
 from recloop_schemas.settings.nesting import flatten, merge
 from recloop_schemas.settings.options import ONE_OR_MORE, Options, parse
@@ -39,6 +40,22 @@ class Heading(Options):
     metrics: Annotated[list[str], ONE_OR_MORE] = Field(list(HEADLINE), min_length=1)
     """Those that get a verdict."""
     baseline: str | dict[str, Any] | None = None
+    controls: Annotated[list[ControlKind], ONE_OR_MORE] = Field(default_factory=list)
+    measures: dict[str, str] = Field(default_factory=dict)
+    margins: dict[str, Annotated[float, Field(gt=0)]] = Field(default_factory=dict)
+
+    @field_validator("controls", mode="before")
+    @classmethod
+    def _true_is_all(cls, controls: Any) -> Any:
+        return {"true": list(get_args(ControlKind)), "false": []}.get(str(controls).lower(), controls)
+
+    @field_validator("measures")
+    @classmethod
+    def _new_names(cls, measures: dict[str, str]) -> dict[str, str]:
+        for name in measures:
+            if name in (*MEASURES, "iteration") or group_of(name):
+                raise ValueError(f"'{name}' is taken; give the measure another name")
+        return measures
 
     @field_validator("seeds", mode="before")
     @classmethod
@@ -49,19 +66,33 @@ class Heading(Options):
             raise ValueError(f"give a list of seeds, or a number of them from 1 to {MAX_RUNS:,}")
         return list(range(int(seeds)))
 
-    @field_validator("seeds", "metrics")
+    @field_validator("seeds", "metrics", "controls")
     @classmethod
     def _each_once(cls, values: list[Any]) -> list[Any]:
         if len(set(values)) < len(values):
             raise ValueError("name each only once")
         return values
 
-    @field_validator("metrics")
+    @model_validator(mode="before")
     @classmethod
-    def _known(cls, metrics: list[str]) -> list[str]:
-        if unknown := [metric for metric in metrics if metric not in MEASURES]:
-            raise ValueError(f"there is no metric '{unknown[0]}'; choose from {', '.join(MEASURES)}")
-        return metrics
+    def _own_measures_get_verdicts(cls, values: Any) -> Any:
+        own = values.get("measures")
+        return (
+            {"metrics": list(dict.fromkeys([*own, *HEADLINE]))} | values
+            if isinstance(own, Mapping)
+            else values
+        )
+
+    @model_validator(mode="after")
+    def _known(self) -> Self:
+        known = with_own(self.metrics, self.measures)
+        if unknown := [metric for metric in self.metrics if metric not in known]:
+            raise ValueError(
+                f"there is no metric '{unknown[0]}'; choose from {', '.join(known)} and share:ATTRIBUTE=VALUE"
+            )
+        if stray := [metric for metric in self.margins if metric not in self.metrics]:
+            raise ValueError(f"'{stray[0]}' has a margin, so it must be one of the metrics")
+        return self
 
 
 class StudyFile:
@@ -82,7 +113,7 @@ class StudyFile:
                 raise InputError(f"{path} has no arm '{name}'")
             self.arms[name] = merge(self.arms[name], as_table(arm, f"arms.{name}"))
         # `seeds.length` is a setting of the runs, as are `data.*` and, to win over any arm's own, `rounds`.
-        own = {"title", "metrics", "baseline", "synthetic"}
+        own = {"title", "metrics", "baseline", "synthetic", "controls", "measures", "margins"}
         own |= set() if isinstance(overrides.get("seeds"), Mapping) else {"seeds"}
         self.overrides = {key: value for key, value in overrides.items() if key not in own}
         if stray := [key for key in values if key not in Heading.model_fields]:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from recloop import lifecycle
-from recloop.api.report import report
 from recloop.progress import RunProgress
 from recloop.studies.budget import budget, size
 from recloop.studies.design import design
@@ -14,6 +13,7 @@ from recloop.studies.file import StudyFile
 from recloop.studies.inputs import read_inputs
 from recloop.studies.scheduler import Scheduler, share_done
 from recloop.studies.survey import survey
+from recloop_analytics.collection import Collection
 from recloop_analytics.manifest import MANIFEST, holds_study, run_path
 from recloop_recommenders.plugins.loading import fingerprints
 from recloop_schemas.errors import InputError, RecloopError
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 class Outcome(NamedTuple):
     page: Path | None
     failures: dict[str, str]
+    collection: Collection | None = None
 
     def check(self) -> None:
         if self.failures:
@@ -94,4 +95,9 @@ def conduct(
         with atomic_write(out / MANIFEST) as manifest:
             manifest.write(as_json(planned.manifest))
         failures = Scheduler(out.absolute(), inputs, code, cost, broker, quiet).run(due) if due else {}
-        return Outcome(report(out) if len(failures) < len(planned.runs) else None, failures)
+        if len(failures) == len(planned.runs):
+            return Outcome(None, failures)
+        from recloop_analytics.report.files import write_report
+
+        collection = Collection.open(out)
+        return Outcome(write_report(collection, out / "report"), failures, collection)

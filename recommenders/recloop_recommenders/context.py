@@ -1,8 +1,9 @@
 """What a reranker or a choice model may go by, beside the items before it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from threading import Event
 from typing import Self
 
 import numpy as np
@@ -37,8 +38,19 @@ class Context:
     seeds: Ragged
     keys: UInt64s
     """A random key per row, for `draws.uniform(key, n)`."""
-    listeners: Int32s | None
-    """Who asks. None in the accuracy test, where a held-out session does."""
+    _listeners: Int32s | None
+    _asked_who: Event = field(default_factory=Event, kw_only=True)  # shared with its spans and copies
+
+    @property
+    def listeners(self) -> Int32s | None:
+        """Who asks. None in the accuracy test, where a held-out session does."""
+        self._asked_who.set()
+        return self._listeners
+
+    @property
+    def was_personal(self) -> bool:
+        """Whether anybody has looked at who asks, or at their plays."""
+        return self._asked_who.is_set()
 
     @property
     def catalogue(self) -> Catalogue:
@@ -60,15 +72,15 @@ class Context:
 
     def history_cells(self) -> int:
         """The size of the matrix that `history` would give."""
-        if self.listeners is None:
+        if (listeners := self._listeners) is None:
             return len(self.seeds) * int(self.seeds.lengths.max(initial=0))
         offsets = self._past.real.offsets
-        return len(self.seeds) * int((offsets[self.listeners + 1] - offsets[self.listeners]).max(initial=0))
+        return len(self.seeds) * int((offsets[listeners + 1] - offsets[listeners]).max(initial=0))
 
     def span(self, rows: slice) -> Self:
-        listeners = None if self.listeners is None else self.listeners[rows]
+        listeners = None if self._listeners is None else self._listeners[rows]
         return replace(
-            self, seeds=self.seeds.span(rows.start, rows.stop), keys=self.keys[rows], listeners=listeners
+            self, seeds=self.seeds.span(rows.start, rows.stop), keys=self.keys[rows], _listeners=listeners
         )
 
 

@@ -185,7 +185,7 @@ class RerankerContract(_Contract):
         assert (self.rerank(self.fitted(), _context(_past(first_round=True)))[-1] != EMPTY).any()
 
     def test_works_in_the_accuracy_test_where_no_listener_asks(self) -> None:
-        assert (self.rerank(self.fitted(), replace(_context(_past()), listeners=None))[-1] != EMPTY).any()
+        assert (self.rerank(self.fitted(), replace(_context(_past()), _listeners=None))[-1] != EMPTY).any()
 
     def test_a_pool_gets_the_same_playlist_alone_and_in_a_batch(self) -> None:
         reranker, context = self.fitted(), _context(_past())

@@ -21,6 +21,7 @@ class Purpose(IntEnum):
     PROBE = 7
     ACCURACY = 8
     TRAINING = 9
+    NO_FEEDBACK = 10
 
 
 @kernel

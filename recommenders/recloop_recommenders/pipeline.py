@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from recloop_recommenders.algorithms.baselines import Random
 from recloop_recommenders.context import Past, RerankContext
 from recloop_recommenders.playlist_ops import append_new, scores_of, without
 from recloop_recommenders.protocol import (
@@ -26,6 +27,15 @@ from recloop_schemas.data.arrays import Floats, Int32s
 from recloop_schemas.data.dataset import Catalogue
 from recloop_schemas.settings.rerankers import PoolSettings
 from recloop_schemas.settings.run import Settings
+
+
+class Answer(NamedTuple):
+    items: Int32s
+    scores: Floats | None
+    pool: Int32s
+    """The model's own best items."""
+    personal: bool = False
+    """Whether the model or the reranker went by who asks."""
 
 
 @dataclass(eq=False)
@@ -89,10 +99,11 @@ class Pipeline:
         self._caches.clear()
         self.model.restore(catalogue, weights)
 
-    def playlists(self, queries: Queries, length: int, past: Past) -> Ranking:
+    def playlists(self, queries: Queries, length: int, past: Past) -> Answer:
         """`queries.ties` are each asker's random key. Scores come only with `queries.scored`."""
         if not len(queries):
-            return Ranking(*Ranking.blank(0, length))
+            items, no_scores = Ranking.blank(0, length)
+            return Answer(items, no_scores, items)
         asked = replace(queries, scored=queries.scored or self.reads_scores)
         pool, ranking = self._best(self.model, asked, length + self.extra, past)
 
@@ -100,7 +111,11 @@ class Pipeline:
             assert asked.scored, "a reranker that reads scores must say so in its entry"
             return scores_of(items, ranking.items, np.ascontiguousarray(ranking.scores_or_ranks()))
 
-        playlists = pool
+        # The random model is asked for each listener too, and yet knows none of them.
+        playlists, personal = (
+            pool,
+            getattr(self.model, "personal", False) and not isinstance(self.model, Random),
+        )
         if self.reranker:
             context = RerankContext(
                 past,
@@ -111,10 +126,11 @@ class Pipeline:
                 lambda: scores(pool),
             )
             playlists = self.reranker.rerank(pool, length, context)
+            personal |= context.was_personal
         if self.padding:
             spare, _ = self._best(self.padding, replace(queries, scored=False), length, past)
             playlists = append_new(playlists, spare)
-        return Ranking(playlists, scores(playlists) if queries.scored else None)
+        return Answer(playlists, scores(playlists) if queries.scored else None, pool, personal)
 
     def _best(self, model: Recommender, queries: Queries, count: int, past: Past) -> tuple[Int32s, Ranking]:
         """The best `count` items that may be recommended, and the answer that they were taken from."""

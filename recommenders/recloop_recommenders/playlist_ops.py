@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from recloop_recommenders.compiled import in_parallel, inline_kernel, kernel
+from recloop_recommenders.compiled import in_parallel, inline_kernel, kernel, thread_zeros
 from recloop_schemas.data.arrays import EMPTY, Floats, Int32s, Int64s
 
 
@@ -74,6 +75,32 @@ def scores_of(playlists: Int32s, pool: Int32s, scores: Floats) -> Floats:
                     break
                 at = at + 1 if at + 1 < width else 0
     return found
+
+
+def ranking_kept(playlists: Int32s, pool: Int32s, items: int) -> NDArray[np.float32]:
+    """How many of the pool's first d items are among the playlist's first d, over all depths d, as a share.
+
+    It is NaN for an empty pool.
+    """
+    return _ranking_kept(playlists, pool, thread_zeros(items))
+
+
+@kernel
+def _ranking_kept(playlists: Int32s, pool: Int32s, depths: Int64s) -> NDArray[np.float32]:
+    kept, length = np.empty(len(pool), np.float32), playlists.shape[1]
+    for row in range(len(pool)):
+        found = most = 0
+        for rank in range(length):
+            if pool[row, rank] != EMPTY:
+                depths[pool[row, rank]] = length - rank  # at how many it counts
+                most += length - rank
+        for rank in range(length):
+            if playlists[row, rank] != EMPTY:
+                found += min(length - rank, depths[playlists[row, rank]])
+        for rank in range(length):
+            depths[pool[row, rank]] = 0
+        kept[row] = found / most
+    return kept
 
 
 @inline_kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recloop_listeners.organic import fill_slots, organic_plays
+from recloop_listeners.organic import fill_slots, organic_plays, without_feedback
 from recloop_listeners.protocol import build_choice
 from recloop_recommenders.context import Context
 from recloop_recommenders.draws import Purpose, listener_keys
@@ -36,6 +36,10 @@ class Listener:
         slots = np.count_nonzero(organic == EMPTY, axis=1).astype(np.int32)
         context = Context(past, request.seed, keys(Purpose.CHOICE), request.listener)
         chosen = self._choice.choose(playlists, slots, context.keys, context)
+        if not self._settings.listening.feedback:
+            alone = self._settings.listening.model_copy(update={"adoption": 0.0, "organic_own": 1.0})
+            own = organic_plays(alone, past.real, request.listener, lambda: keys(Purpose.NO_FEEDBACK))
+            organic, chosen = without_feedback(organic, chosen, own), np.zeros_like(chosen)
         listens, positions = fill_slots(organic, playlists, chosen)
         return Listens(
             number=request.number,

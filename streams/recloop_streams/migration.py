@@ -16,6 +16,10 @@ _ADDED: dict[str, dict[str, Any]] = {
     "started": {"plugins": {}},
 }
 """The fields that format 1 lacks, each with the value that says "not known"."""
+_ADDED_COLUMNS: dict[str, dict[str, pa.Scalar]] = {
+    "sessions": {"user": pa.scalar(0, pa.int32())},
+    "recommendations": {"kept": pa.scalar(float("nan"), pa.float32())},
+}
 
 
 def upgraded(name: str, fields: dict[str, Any], version: int, place: object) -> dict[str, Any]:
@@ -26,7 +30,7 @@ def upgraded(name: str, fields: dict[str, Any], version: int, place: object) -> 
 
 
 def upgraded_rows(name: str, table: pa.Table, version: int) -> pa.Table:
-    """The rows of the event of this name. Format 1 knows no session's user."""
-    if version == 1 and name == "sessions":
-        return table.append_column("user", pa.repeat(pa.scalar(0, pa.int32()), len(table)))
+    """The rows of the event of this name."""
+    for column, unknown in _ADDED_COLUMNS.get(name, {}).items() if version == 1 else ():
+        table = table.append_column(column, pa.repeat(unknown, len(table)))
     return table

@@ -61,7 +61,7 @@ def write_run(
                 playlists = Ragged.of(answers[step.number])
                 blocks = [
                     Questions(**header, **asked, night=0),
-                    Answers(**header, **asked, playlist=playlists),
+                    Answers(**header, **asked, playlist=playlists, personal=False),
                 ]
             else:
                 rows = rounds[step.number - 1] if step.kind == "round" and rounds else everyone
@@ -77,7 +77,11 @@ def _listener_blocks(header, rows, probe):
         "seed": Ragged.of(seed),
         "carried": np.array(carried),
     }
-    blocks = [Seeds(**asked, night=0), Recommendations(**asked, playlist=Ragged.of(probe or listens))]
+    unknown = np.full(len(rows), np.nan, np.float32)
+    blocks = [
+        Seeds(**asked, night=0),
+        Recommendations(**asked, playlist=Ragged.of(probe or listens), kept=unknown),
+    ]
     if probe is None:
         blocks.append(Listens(**asked, listens=Ragged.of(listens), organic=Ragged.of(organic)))
     return blocks

@@ -34,7 +34,7 @@ def test_a_stale_cache_is_no_fault_and_is_replaced(folder, truth):
     check_metrics(folder)
     assert read_metrics(folder) == truth
     cache_metrics(folder)
-    assert len(list((folder.path / "cache").iterdir())) == 1
+    assert len(list((folder.path / "cache").glob("metrics-*"))) == 1
 
 
 def test_a_damaged_cache(folder, truth):

@@ -59,7 +59,7 @@ def test_a_report_replaces_an_earlier_one_and_nothing_else(tmp_path):
     empty = write_run(tmp_path / "b", [[0, 1, 1]], [[[]]])
     page = recloop.report(unfinished, empty, out=tmp_path / "page.html")
     assert "a is unfinished: 0 of 1 rounds" in page.read_text("utf-8")
-    assert "These runs differ in their data" in page.read_text("utf-8")
+    assert "they differ in their data" in page.read_text("utf-8")
     (stale := tmp_path / "page_files/figures/tradeoff.svg").touch()
     assert recloop.report(empty, out=page) == page
     assert not stale.exists()

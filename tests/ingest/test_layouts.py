@@ -5,6 +5,8 @@ import json
 import pandas as pd
 import pytest
 
+from recloop_ingest.load import load
+from recloop_schemas.settings.data import DataSettings
 from tests.ingest.reading import Log, T, refusal, table
 
 MBID = "f1b1cf71-bd35-4e99-8624-24a6e15f133a"
@@ -277,3 +279,25 @@ def test_purchases_in_a_folder_are_passed_over_and_its_test_file_is_held_out(wri
         [["4"]],
         {"files that are not part of the log": (1, "train-purchases.csv")},
     )
+
+
+def test_columns_of_the_log_become_attributes_only_when_named(tmp_path):
+    log = pd.DataFrame(
+        {
+            "SessionId": 1,
+            "ItemId": list("aaabc"),
+            "Time": range(5),
+            "Genre": ["pop", "rock", "rock", "", "jazz"],
+            "Mail": "x",
+        }
+    )
+
+    def attributes(**arguments):
+        catalogue = load(log, settings=DataSettings(attributes="genre", test_share=0), **arguments)[
+            0
+        ].catalogue
+        return catalogue.table["attributes"].to_pylist(maps_as_pydicts="strict")
+
+    assert attributes() == [{"genre": "rock"}, {}, {"genre": "jazz"}]
+    table = pd.DataFrame({"ItemId": ["b", "c"], "genre": ["folk", "soul"], "year": [1, None]})
+    assert attributes(items=table) == [{"genre": "rock"}, {"genre": "folk", "year": "1"}, {"genre": "soul"}]

@@ -1,13 +1,13 @@
 import numpy as np
 import torch
 
+from recloop.tuning.accuracy import next_item_accuracy
 from recloop_recommenders.algorithms import neural
 from recloop_recommenders.algorithms.neural.trainer import Trainer
 from recloop_recommenders.algorithms.neural.weights import Weights
 from recloop_recommenders.context import Past
 from recloop_recommenders.contract import catalogue_of
 from recloop_recommenders.draws import tie_seeds
-from recloop_recommenders.evaluation import next_item_accuracy
 from recloop_recommenders.pipeline import Pipeline
 from recloop_recommenders.protocol import Queries, TrainingLog
 from recloop_schemas.data.arrays import Ragged

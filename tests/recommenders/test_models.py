@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recloop.configure import configure
+from recloop.tuning.accuracy import next_item_accuracy
 from recloop_recommenders import evaluation
 from recloop_recommenders.context import Past
 from recloop_recommenders.contract import catalogue_of
@@ -128,7 +129,7 @@ def test_next_item_accuracy_by_hand(monkeypatch):
     monkeypatch.setattr(evaluation, "BATCH_ITEMS", 2)
     model = fitted("popular", [[0, 0, 0, 1, 1, 2]])
     # The four next items rank first, second, nowhere and third.
-    hit_rate, mrr = evaluation.next_item_accuracy(
+    hit_rate, mrr, _ = next_item_accuracy(
         Pipeline(model), Past(CATALOGUE, Ragged.of([])), Ragged.of([[5, 0, 1, 9], [0, 2]])
     )
     assert (hit_rate, mrr) == pytest.approx((3 / 4, (1 + 1 / 2 + 1 / 3) / 4))

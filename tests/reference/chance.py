@@ -1,6 +1,6 @@
 """recloop's random draws, restated with Python integers."""
 
-TIES, SHARE, SEED, CHOICE, ORGANIC, PLAYLIST, PROBE, ACCURACY = range(1, 9)
+TIES, SHARE, SEED, CHOICE, ORGANIC, PLAYLIST, PROBE, ACCURACY, TRAINING, NO_FEEDBACK = range(1, 11)
 
 
 def splitmix64(state, output):

@@ -5,6 +5,7 @@ from collections import Counter
 from statistics import mean
 
 from tests.reference import chance, models
+from tests.reference.metrics import ranking_kept
 
 PAPER = {
     "seed": 0,
@@ -22,6 +23,7 @@ PAPER = {
     "listening.sessions": "new",
     "listening.adoption": 1,
     "listening.organic_own": 0.5,
+    "listening.feedback": True,
     "probe.seeds": "first",
     "retraining.every": 3,
     "retraining.mode": "continue",
@@ -188,6 +190,11 @@ class Simulation:
             lot = 0 if self.s["choice.name"] == "top" else chance.below(key, n, len(playlist) - n)
             if lot < wanted - len(chosen):
                 chosen.append(item)
+        if not self.s["listening.feedback"]:
+            key, own = self.key(chance.NO_FEEDBACK, number, listener), self.real[listener]
+            for slot in [n for n, item in enumerate(slots) if item is None][: len(chosen)]:
+                slots[slot] = own[chance.below(key, 3 * slot + 2, len(own))]
+            chosen = []
         return [
             (chosen.pop(0), "recommended") if item is None else (item, "organic")
             for item in slots
@@ -195,11 +202,13 @@ class Simulation:
         ]
 
     def measure(self, iteration):
-        probes = []
+        probes, kept, length = [], [], self.s["playlist.length"]
         for listener, name in enumerate(self.names):
             seed, _ = self.seed(listener, 1, self.s["probe.seeds"] == "last-played")
             playlist = self.playlist(seed, self.key(chance.PROBE, 0, listener), self.played[listener])
             probes.append((seed, playlist))
+            if own := self.ranking(self.s["algorithm.name"], seed, self.key(chance.PROBE, 0, listener)):
+                kept.append(ranking_kept(playlist, own, length))
             self.views["probes"] += [
                 (iteration, name, self.ids[seed[-1]], *row) for row in self.numbered(playlist)
             ]
@@ -218,6 +227,7 @@ class Simulation:
                     popularity(playlist) - popularity(seed) for seed, playlist in probes if playlist
                 ),
                 "fill_rate": counts.total() / (len(probes) * self.s["playlist.length"]),
+                "ranking_kept": mean(kept),
             }
             | self.accuracy(iteration)
         )

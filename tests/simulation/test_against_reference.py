@@ -25,6 +25,7 @@ def assert_same(folder, settings, rounds=7):
             rows = zip(*database.table(f"select {columns} from {view}").to_pydict().values(), strict=True)
             assert sorted(rows) == sorted(expected.views[view]), view
     for row, reference in zip(metrics.to_dict("records"), expected.metrics, strict=True):
+        assert row["ranking_kept"] == pytest.approx(reference.pop("ranking_kept"))  # logged as float32
         assert {name: row[name] for name in reference} == pytest.approx(reference, rel=1e-12, abs=1e-12)
 
 
@@ -65,6 +66,7 @@ def test_every_algorithm_and_reranker(tmp_path, algorithm, rerank, protocol):
         {"retraining.real": False, "retraining.every": 2, "algorithm.name": "sr"},
         {"retraining.window": 2, "protocol": "released", "listening.share": 0.5},
         {"listening.adoption": 0.6, "listening.organic_own": 0.3, "algorithm.k": 1},
+        {"listening.feedback": False, "listening.adoption": 0.7, "algorithm.k": 1},
         {"rerank.name": "artist-cap"},
         {"rerank.name": "group", "rerank.attribute": "artist_id", "rerank.values": ["1", "2", "7"]},
     ],

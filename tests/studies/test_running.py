@@ -14,7 +14,7 @@ from recloop.progress import RunProgress
 from recloop.sources import Input
 from recloop.studies.worker import finish
 from recloop_analytics.collection import Collection
-from recloop_analytics.report.findings import cautions
+from recloop_analytics.report.findings import Findings
 from recloop_ingest.load import load
 from recloop_services.runners.embedded import EmbeddedRunner
 from tests import support
@@ -26,7 +26,7 @@ SMALL = {"data": support.TRAIN, "test": support.TEST, "quiet": True}
 @pytest.fixture
 def no_report(monkeypatch):
     """Drawing takes longer than these studies do."""
-    monkeypatch.setattr("recloop.studies.study.report", lambda out: out)
+    monkeypatch.setattr("recloop_analytics.report.files.write_report", lambda _, out: out)
 
 
 @pytest.mark.slow
@@ -59,7 +59,7 @@ def test_does_my_reranker_help(tmp_path):
     page = (moved / "report/report.html").read_text("utf-8")
     assert all(
         text in page
-        for text in ("Gini is lower by", "not its assumptions", "figure-tradeoff", "is synthetic")
+        for text in ("Gini is lower by", "not cover its assumptions", "figure-tradeoff", "is synthetic")
     )
     assert "Poly" in (moved / "report/figures/overview.svg").read_text("utf-8")
     assert (moved / "report/tables/comparison.tex").read_text("utf-8").count(" lower ") >= 1
@@ -74,7 +74,7 @@ def test_how_much_does_adoption_matter(tmp_path, no_report):
     assert (len(comparison), set(comparison.verdict)) == (12, {"too few seeds"})
     organic = recloop.sql(out, "select listening_adoption, organic_share from listen_metrics order by 1")
     assert list(organic.organic_share) == pytest.approx([1, 0.75, 0.5, 0], abs=0.05)
-    support.run(tmp_path / "alone", {"listening.adoption": 0.5}, rounds=3)
+    support.run(tmp_path / "alone", {"listening.adoption": 0.5, "listening.organic_own": 1}, rounds=3)
     assert support.digest(out / "runs/listening.adoption=0.5-seed0") == support.digest(tmp_path / "alone")
 
     manifest = (out / "study.json").read_bytes()
@@ -109,7 +109,10 @@ def test_a_study_goes_on_past_failed_runs_and_retries_them(tmp_path, no_report):
     runs = recloop.sql(out, "from runs")
     assert list(runs.run[runs.finished]) == ["sound-seed0", "filtered-seed0"]
     assert list(recloop.sql(out, "from metrics").data_min_session_length) == [1, 3]
-    assert "Left out, as unfinished or failed: 2 of the study's 4 runs." in cautions(Collection.open(out))
+    assert (
+        "Left out, as unfinished or failed: 2 of the study's 4 runs."
+        in Findings(Collection.open(out)).cautions()
+    )
 
     switch.unlink()
     verdicts = dict(recloop.study(file, out, jobs=1, **SMALL)[["arm", "verdict"]].values)

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from matplotlib import style
@@ -17,6 +18,8 @@ from recloop_schemas.text import printable
 
 WIDTH = 9.6  # inches
 INK, MUTED, FAINT = "#1c2430", "#5d6878", "#e4e7ec"
+
+REAL_PEN: dict[str, Any] = {"color": MUTED, "linewidth": 1, "linestyle": (0, (6, 2, 1, 2, 1, 2))}
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#a2479b", "#e69f00", "#56b4e9", "#3b3b3b", "#8c6d31")
 _DASHES: tuple[Any, ...] = ("-", (0, (4, 1.5)), (0, (1, 1.3)), (0, (5, 1.2, 1, 1.2)), (0, (8, 3)))
@@ -66,11 +69,11 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def pens(arms: Sequence[str], baselines: Mapping[str, str]) -> dict[str, dict[str, Any]]:
-    """How each arm is drawn. Where there are several baselines, arms share the colour of theirs."""
+def pens(arms: Sequence[str], heads: Mapping[str, str]) -> dict[str, dict[str, Any]]:
+    """How each arm is drawn. Where there are several heads of families, arms share the colour of theirs."""
     families: dict[str, list[str]] = {}
     for arm in arms:
-        families.setdefault(baselines.get(arm, arm), []).append(arm)
+        families.setdefault(heads.get(arm, arm), []).append(arm)
     if 1 < len(families) <= len(_COLOURS) and 1 < max(map(len, families.values())) <= len(_DASHES):
         return {
             arm: _pen(c, d, d) for c, family in enumerate(families.values()) for d, arm in enumerate(family)
@@ -99,12 +102,14 @@ def panels(count: int, columns: int, height: float, keys: int = 0) -> tuple[Figu
 
 
 def legend(figure: Figure, keys: Mapping[str, Mapping[str, Any]]) -> None:
-    labels = [label(name) for name in keys]
-    longest = max(len(line) for text in labels for line in text.splitlines() or [""])
-    handles = [Line2D([], [], **pen) for pen in keys.values()]
-    most, colours = min(len(keys), 6, 120 // (longest + 9)), len({pen["color"] for pen in keys.values()})
-    columns = colours if colours <= most else most  # A column for each colour, where that fits.
-    figure.legend(handles, labels, loc="outside lower center", ncols=columns, handlelength=3.2)
+    entries = [(Line2D([], [], **pen), label(name)) for name, pen in keys.items()]
+    longest = max(len(line) for _, text in entries for line in text.splitlines() or [""])
+    columns = min(len(keys), 6, 120 // (longest + 9))
+    families = [list(family) for _, family in groupby(entries, lambda entry: entry[0].get_color())]
+    if len(families) <= columns:  # A column for each colour, where that fits.
+        rows, columns, blank = max(map(len, families)), len(families), (Line2D([], [], alpha=0), "")
+        entries = [entry for family in families for entry in family + [blank] * (rows - len(family))]
+    figure.legend(*zip(*entries, strict=True), loc="outside lower center", ncols=columns, handlelength=3.2)
 
 
 def picture(figure: Figure, synthetic: bool) -> Picture:

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Mapping
 from importlib.metadata import version
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +10,13 @@ import pyarrow as pa
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from recloop_analytics.arms import summarise
 from recloop_analytics.collection import Collection
-from recloop_analytics.comparison import summarise
 from recloop_analytics.formats import WRITERS
-from recloop_analytics.measures import HEADLINE, MEASURES
-from recloop_analytics.report import findings, tables
-from recloop_analytics.report.drawing import Picture, house_style, pens, picture
+from recloop_analytics.report import tables
+from recloop_analytics.report.drawing import Picture, house_style, picture
 from recloop_analytics.report.figures import Figures
+from recloop_analytics.report.findings import Findings
 from recloop_analytics.report.shifts import Shift, shift_of
 from recloop_schemas.errors import InputError
 from recloop_schemas.files import atomic_write
@@ -42,10 +41,11 @@ def write_report(collection: Collection, out: Path) -> Path:
             f"nothing to report yet: no {'run' if collection.is_study else 'iteration'} has finished"
         )
 
-    shifts = [shift_of(runs[0]) for runs in list(collection.by_arm().values())[:DETAILED_ARMS]]
+    detailed = [runs for arm, runs in collection.by_arm().items() if arm not in collection.controls]
+    shifts = [shift_of(runs) for runs in detailed[:DETAILED_ARMS]]
     first = tables.Standings.at(collection.arms, lambda _: 0)
     last = tables.Standings.at(collection.arms, lambda arm: arm.last)
-    comparison, pictures = collection.comparison(), _pictures(collection, shifts)
+    comparison, pictures = collection.comparison, _pictures(collection, shifts)
     heading = "Synthetic data" if collection.synthetic else ""
     beside: dict[str, bytes | None] = {
         "tables/first-iteration.tex": _text("latex", first.written(heading)),
@@ -57,7 +57,7 @@ def write_report(collection: Collection, out: Path) -> Path:
     for name, drawn in pictures.items():
         beside[f"figures/{name}.svg"] = drawn.svg.encode() if drawn else None
         beside[f"figures/{name}.png"] = drawn.png if drawn else None
-    html = _page(collection, comparison, pictures, shifts=shifts, first=first, last=last)
+    html = _page(collection, pictures, shifts=shifts, first=first, last=last)
 
     had_report = page.exists()
     if not had_report and (taken := next((name for name in beside if (folder / name).exists()), None)):
@@ -73,15 +73,18 @@ def write_report(collection: Collection, out: Path) -> Path:
 
 def _pictures(collection: Collection, shifts: list[Shift]) -> dict[str, Picture | None]:
     with house_style():
-        draw = Figures(collection.arms, pens(list(collection.by_arm()), collection.baselines))
+        draw = Figures.of(collection)
         figures = {
-            "overview": draw.over_time(HEADLINE),
+            "overview": draw.over_time(collection.shown),
             "tradeoff": draw.tradeoff(),
             "lorenz": draw.lorenz(shifts),
-            "playlists": draw.over_time(("artist_gini", "long_tail_share", "overlap", "fill_rate")),
+            "playlists": draw.over_time(
+                ("artist_gini", "rank_gini", "long_tail_share", "overlap", "fill_rate", "ranking_kept")
+            ),
             "listening": draw.over_time(
                 ("listen_gini", "listen_coverage", "listen_popularity", "session_length")
             ),
+            "listeners": draw.over_time(("listener_artists", "repeat_share", "listener_similarity")),
         }
         return {
             name: picture(figure, collection.synthetic) if figure else None
@@ -89,9 +92,7 @@ def _pictures(collection: Collection, shifts: list[Shift]) -> dict[str, Picture 
         }
 
 
-def _page(
-    collection: Collection, comparison: pa.Table, pictures: Mapping[str, Picture | None], **parts: Any
-) -> str:
+def _page(collection: Collection, pictures: Mapping[str, Picture | None], **parts: Any) -> str:
     def shown(value: Any) -> Any:
         return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
@@ -105,18 +106,16 @@ def _page(
     )
     environment.filters |= {"n": "{:,}".format, "counted": counted}
     differing, shared = tables.settings_rows(collection)
-    pairs = groupby(comparison.to_pylist(), lambda row: (row["arm"], row["baseline"]))
     return environment.get_template("page.html").render(
         collection=collection,
         arms=collection.arms,
-        pens=pens(list(collection.by_arm()), collection.baselines),
-        pairs={pair: list(rows) for pair, rows in pairs},
+        pens=Figures.of(collection).pens,
         figures={name: Markup(p.svg[p.svg.index("<svg") :]) for name, p in pictures.items() if p},
         readings=tables.readings(collection),
         differing=differing,
         shared=shared,
-        findings=findings,
-        measures=MEASURES,
+        findings=Findings(collection),
+        measures=collection.measures,
         version=version("recloop"),
         **parts,
     )

@@ -1,12 +1,14 @@
-"""How exposure moved between a run's first and last probe."""
+"""How exposure moved between an arm's first and last probe, on average over its seeds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from recloop_analytics.collection import Run
 from recloop_analytics.database import Database, Member
+from recloop_analytics.definitions import literal
+from recloop_analytics.runs import Run
 from recloop_schemas.data.arrays import Floats
 
 MOVERS = 10
@@ -15,7 +17,7 @@ LORENZ_POINTS = 201
 _CHANGE = """
 create table change as
 select
-    item_id, artist_id, title, artist_name, plays,
+    run, item_id, artist_id, title, artist_name, plays,
     sum(playlists) filter (where iteration = 0)::bigint as before,
     sum(playlists) filter (where iteration = {last})::bigint as after
 from exposure
@@ -34,13 +36,34 @@ select
     sum(plays)::bigint as plays, sum(before)::bigint as before, sum(after)::bigint as after
 from change
 where artist_id is not null
+group by run, artist_id
+"""
+_MOVERS = """
+select
+    name, artist, plays, avg(before) as before, avg(after) as after,
+    count(*) filter (where {gain} > 0) as seeds
+from ({query})
+group by id, name, artist, plays
+having sum({gain}) > 0
+order by sum({gain}) desc, id
+limit {count}
+"""
+_ARTIST_SHARES = """
+select coalesce(min(artist_name), 'artist ' || artist_id) as name, artist_id, sum(share) / {seeds} as share
+from (
+    select run, item_id, playlists / nullif(sum(playlists) over (partition by run), 0) as share
+    from exposure where iteration = {iteration}
+)
+join items using (run, item_id)
+where artist_id is not null and attributes[{attribute}] = {value}
 group by artist_id
 """
 
 
 @dataclass(frozen=True)
 class Shift:
-    run: Run
+    arm: str
+    seeds: int
     last: int
     lorenz: tuple[Floats, Floats]  # first and last, each (LORENZ_POINTS,)
     movers: dict[str, list[dict[str, Any]]]  # by heading
@@ -48,30 +71,51 @@ class Shift:
     appeared: int
 
 
-def shift_of(run: Run) -> Shift:
-    last = run.snapshot.iterations - 1
-    with Database([Member(run.snapshot)]) as database:
+def shift_of(runs: Sequence[Run]) -> Shift:
+    last = min(run.snapshot.iterations for run in runs) - 1
+    with _database(runs) as database:
         database.table(_CHANGE.format(last=last))
-        before, after = (column.to_numpy() for column in database.table("select before, after from change"))
+        columns = database.table("select before, after from change order by run")
+        before, after = (column.to_numpy().reshape(len(runs), -1) for column in columns)
         movers = {
             f"{noun} that {verb} most": database.table(
-                f"from ({query}) where {gain} > 0 order by {gain} desc, id limit {MOVERS}"
+                _MOVERS.format(query=query, gain=gain, count=MOVERS)
             ).to_pylist()
             for noun, query in (("Tracks", _TRACKS), ("Artists", _ARTISTS))
             for verb, gain in (("gained", "after - before"), ("lost", "before - after"))
         }
     return Shift(
-        run,
+        runs[0].arm,
+        len(runs),
         last,
         (_lorenz(before), _lorenz(after)),
         {heading: rows for heading, rows in movers.items() if rows},
-        vanished=int(np.count_nonzero((before > 0) & (after == 0))),
-        appeared=int(np.count_nonzero((before == 0) & (after > 0))),
+        vanished=round(np.count_nonzero((before > 0) & (after == 0)) / len(runs)),
+        appeared=round(np.count_nonzero((before == 0) & (after > 0)) / len(runs)),
     )
 
 
+def artist_shares(
+    runs: Sequence[Run], iteration: int, group: tuple[str, str]
+) -> dict[tuple[str, str], float]:
+    """The share of all slots that each artist's items in the group hold, by the artist's name and id."""
+    attribute, value = map(literal, group)
+    query = _ARTIST_SHARES.format(seeds=len(runs), iteration=iteration, attribute=attribute, value=value)
+    with _database(runs) as database:
+        return {
+            (row["name"], row["artist_id"]): row["share"] or 0 for row in database.table(query).to_pylist()
+        }
+
+
+def _database(runs: Sequence[Run]) -> Database:
+    return Database([Member(run.snapshot, {"run": number}) for number, run in enumerate(runs)])
+
+
 def _lorenz(counts: np.ndarray[Any, Any]) -> Floats:
-    """The share of all slots held by the least shown share of the items, at even steps from 0 to 1."""
-    held = np.append(0, np.cumsum(np.sort(counts))) / (counts.sum() or np.nan)
-    curve: Floats = np.interp(np.linspace(0, len(counts), LORENZ_POINTS), np.arange(len(held)), held)
+    """The share of all slots held by the least shown share of the items, at even steps from 0 to 1.
+
+    `counts` are (seeds, items), and the curve is the mean of the seeds' own.
+    """
+    held = np.append(0, np.cumsum(np.sort(counts).sum(axis=0))) / (counts.sum() or np.nan)
+    curve: Floats = np.interp(np.linspace(0, len(held) - 1, LORENZ_POINTS), np.arange(len(held)), held)
     return curve

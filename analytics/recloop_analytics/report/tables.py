@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from recloop_analytics.arms import Arm
 from recloop_analytics.collection import Collection
-from recloop_analytics.comparison import Arm
 from recloop_analytics.measures import MEASURES
-from recloop_analytics.statistics import estimate
 from recloop_schemas.data.ingest_report import IngestReport
 
 PAPER_COLUMNS = ("f1", "precision", "recall", "gini", "popularity", "popularity_rel", "coverage", "fill_rate")
@@ -28,6 +27,7 @@ class Standings(NamedTuple):
     @classmethod
     def at(cls, arms: Sequence[Arm], iteration: Callable[[Arm], int]) -> "Standings":
         metrics = [name for name in PAPER_COLUMNS if any(arm.values(name, iteration(arm)) for arm in arms)]
+        metrics += ["ranking_kept"] * any(arm.settings.get("rerank", "none") != "none" for arm in arms)
         return cls(
             metrics, {arm.name: [_cell(arm, name, iteration(arm)) for name in metrics] for arm in arms}
         )
@@ -71,11 +71,11 @@ def readings(collection: Collection) -> list[tuple[IngestReport, list[str]]]:
 
 
 def _cell(arm: Arm, metric: str, iteration: int) -> Cell:
-    measure, values = MEASURES[metric], list(arm.values(metric, iteration).values())
-    if not values:
+    measure, point = MEASURES[metric], arm.curve(metric).get(iteration)
+    if point is None:
         return Cell(measure.write(None))
-    mean, _, high, _ = estimate(values)
-    return Cell(measure.write(mean), "" if high is None else f"{high - mean:,.{measure.decimals}f}")
+    mark = "†" * bool(measure.held_out and arm.untested)
+    return Cell(measure.write(point.mean) + mark, measure.write(point.margin) if point.margin else "")
 
 
 def _written(value: Any) -> str:

@@ -15,3 +15,6 @@ ln(list_sum(counts)) - list_sum(list_transform(list_sort(counts), lambda x: x * 
 create macro one_in(n) as (1::bigint << 62) // greatest(n, 1);
 
 create macro from_fixed(total) as total / (1::hugeint << 62);
+
+-- The attention that a rank gets, 1 / log2(rank + 1), as an integer.
+create macro rank_weight(rank) as ((1::bigint << 40) / log2(rank + 1))::bigint;

@@ -45,6 +45,11 @@ def given(settings: DataSettings) -> dict[str, str]:
     return {role: name for role in ROLES if (name := getattr(settings, f"{role}_column")) is not None}
 
 
+def attribute_roles(settings: DataSettings) -> dict[str, str]:
+    """A role for each of the log's columns that is to become an attribute, with its name."""
+    return {f"attribute {name}": name for name in settings.attributes}
+
+
 def flag(role: str) -> str:
     return f"--{role.replace('_', '-')}-column"
 
@@ -85,6 +90,9 @@ def log_columns(table: Table, settings: DataSettings) -> Columns:
         remedy = "name one with --session-column or --user-column, or say '--user-column none' for one person"
         raise missing("session or user column (such as SessionId)", remedy)
     numbers = {role: n for role, n in numbers.items() if role != "order"}
+    numbers |= {
+        role: found[0] for role, name in attribute_roles(settings).items() if (found := _find(table, name))
+    }
     return Columns(layout, numbers, {role: header[n] for role, n in numbers.items()}, alone)
 
 

@@ -20,11 +20,14 @@ from recloop_schemas.settings.data import DataSettings
 _COLUMNS: Final = {"artist": "artist_id", "title": "title", "artist_name": "artist_name"}
 
 
-def identify_items(rows: Int32s, cells: Mapping[str, pa.Array]) -> tuple[Int32s, pa.Table]:
+def identify_items(
+    rows: Int32s, cells: Mapping[str, pa.Array], attributes: Mapping[str, str]
+) -> tuple[Int32s, pa.Table]:
     """Each play's item, `EMPTY` if it has none, and the items in `CATALOGUE_LAYOUT`.
 
     `cells` hold the distinct ways in which items were written, by role, and `rows` point into them.
     Where an item was written in several ways the commonest wins, so that the order of rows does not matter.
+    `attributes` names the roles that are attributes.
     """
     if holds_lists(cells["item"]):
         raise InputError(f"the item column {LISTS}")
@@ -32,19 +35,22 @@ def identify_items(rows: Int32s, cells: Mapping[str, pa.Array]) -> tuple[Int32s,
     cells = {**cells, "artist": _filled(cells["artist"], plays, cells["artist_name"])}
     if 0 < cells["item"].null_count < len(plays):
         cells["item"] = _filled(cells["item"], plays, _named(cells))
-    cells = _complete(cells)
+    cells = _complete(cells) | {role: cells[role] for role in attributes}
     cells["item"] = pc.if_else(pc.equal(cells["item"], "Unknown Artist - Unknown Track"), None, cells["item"])
     numbers, ids = ranked(cells["item"])
-    columns = {"item_id": ids, "attributes": pa.nulls(len(ids), CATALOGUE_LAYOUT.field("attributes").type)}
+    columns = {"item_id": ids}
     ways = pa.table({"number": numbers, "rarity": -plays, **cells})
     best_first = pc.sort_indices(ways, [(name, "ascending") for name in ways.column_names]).to_numpy()
-    for role, column in _COLUMNS.items():
+    for role in (*_COLUMNS, *attributes):
         known = cells[role].is_valid().to_numpy(zero_copy_only=False) & (numbers != EMPTY)
         usable = best_first[known[best_first]]
         best = usable[np.flatnonzero(np.diff(numbers[usable], prepend=EMPTY))]
         chosen = np.full(len(ids), EMPTY)
         chosen[numbers[best]] = best
-        columns[column] = cells[role].take(pa.array(chosen, mask=chosen == EMPTY))
+        columns[_COLUMNS.get(role, role)] = cells[role].take(pa.array(chosen, mask=chosen == EMPTY))
+    columns["attributes"] = _attributes(
+        {name: columns.pop(role) for role, name in attributes.items()}, len(ids)
+    )
     return numbers[rows], pa.table(columns, CATALOGUE_LAYOUT)
 
 
@@ -71,9 +77,14 @@ def describe(
         own, told = items[column], cells[role].take(rows).cast(pa.string())
         # A name stands in for an artist's id only where the log has none.
         described[column] = pc.coalesce(told, own) if role in columns.numbers else pc.coalesce(own, told)
-    names = [untyped(table.header[number]) for number in others]
-    values = [cells.take(rows) for cells in whole[len(columns.numbers) :]]
-    described["attributes"] = _attributes(names, values, len(rows))
+    logged = items["attributes"].combine_chunks()
+    values = {
+        name: pc.map_lookup(logged, name, "first").cast(pa.large_string()) for name in settings.attributes
+    }
+    for number, column in zip(others, whole[len(columns.numbers) :], strict=True):
+        name, told = untyped(table.header[number]), column.take(rows)
+        values[name] = pc.coalesce(told, values[name]) if name in values else told
+    described["attributes"] = _attributes(values, len(rows))
     return pa.table(described, CATALOGUE_LAYOUT), columns.names, np.asarray(rows.is_null())
 
 
@@ -102,7 +113,8 @@ def _filled(ids: pa.Array, plays: Int64s, names: pa.Array) -> pa.Array:
     return pc.coalesce(ids, known["id"].take(pc.index_in(lacking, known["name"])).combine_chunks())
 
 
-def _attributes(names: list[str], columns: list[pa.Array], items: int) -> pa.Array:
+def _attributes(by_name: Mapping[str, pa.Array], items: int) -> pa.Array:
+    names, columns = list(by_name), list(by_name.values())
     if not names:
         return pa.nulls(items, CATALOGUE_LAYOUT.field("attributes").type)
     known = np.stack([column.is_valid().to_numpy(zero_copy_only=False) for column in columns], axis=1)

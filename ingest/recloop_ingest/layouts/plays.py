@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from recloop_ingest.drops import Drops
-from recloop_ingest.layouts.columns import ITEM_ROLES, Columns
+from recloop_ingest.layouts.columns import ITEM_ROLES, Columns, attribute_roles
 from recloop_ingest.layouts.dates import read_numbers
 from recloop_ingest.layouts.items import identify_items
 from recloop_ingest.layouts.known import key
@@ -52,7 +52,7 @@ class PlayReader:
         self.ends = [0]  # the rows read by the end of each table
         self.synthetic, self._settings, self._drops = False, settings, drops
         self._owners = Labels(OWNER_ROLES, MAX_SESSIONS, "sessions")
-        self._items = Labels(ITEM_ROLES, MAX_ITEMS, "items")
+        self._items = Labels([*ITEM_ROLES, *attribute_roles(settings)], MAX_ITEMS, "items")
         unit = "s" if key(columns.names.get("time", "")) == "seconds" else columns.layout.time_unit
         self._clock = Clock(settings.time_unit or unit, settings.date_order)
         self._selection = Selection(settings, drops)
@@ -81,7 +81,7 @@ class PlayReader:
         self._selection.finish()
         self._owners.flush()
         names, rows = self.columns.names, self.ends[-1]
-        item, catalogue = identify_items(*self._ids(self._items))
+        item, catalogue = identify_items(*self._ids(self._items), attribute_roles(self._settings))
         owner, owners = identify_owners(*self._ids(self._owners), self.columns)
         time, dated, misfits, why = (
             self._clock.finish(names["time"], counts_up="title" in names and "session" not in names)

@@ -143,5 +143,7 @@ def _read_only(value: Any) -> Any:
     if isinstance(value, list):
         return [_read_only(part) for part in value]
     if isinstance(value, TrainingLog | Queries | Context | Ragged):
-        return type(value)(*(_read_only(getattr(value, field.name)) for field in dataclasses.fields(value)))
+        return type(value)(
+            **{field.name: _read_only(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        )
     return value

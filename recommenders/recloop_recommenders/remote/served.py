@@ -91,7 +91,7 @@ class Served:
                 raise ValueError(f"a reranked playlist has at most {MAX_PLAYLIST_LENGTH} items")
             if listeners is not None and not ((listeners >= 0) & (listeners < len(self._past.real))).all():
                 raise ValueError(f"an unknown listener; they are numbered 0 to {len(self._past.real) - 1}")
-        items, scores = self._pipeline.playlists(
+        items, scores, *_ = self._pipeline.playlists(
             Queries(sessions, ties, listeners, scored), length, self._past
         )
         columns = {"playlist": self._ids.spell(Ragged.from_padded(items))}

@@ -1,5 +1,7 @@
 """The real log as the simulation sees it: a catalogue, training sessions and held-out sessions."""
 
+import difflib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recloop_schemas.data.arrays import EMPTY, Floats, Int32s, Ragged, read_only
+from recloop_schemas.data.arrays import EMPTY, Flags, Floats, Int32s, Ragged, read_only
 from recloop_schemas.errors import InputError
 
 CATALOGUE_LAYOUT = pa.schema(
@@ -41,6 +43,21 @@ class Catalogue:
             raise InputError(
                 f"{needed_by} needs artists, and the data has none: add an ArtistId column or an item table"
             )
+
+    def members(self, attribute: str, values: Sequence[str], needed_by: str) -> Flags:
+        """The items whose attribute has one of the values, each of which must occur."""
+        column = self.attribute(attribute)
+        if not (present := set(pc.unique(column).drop_null().to_pylist())):
+            raise InputError(
+                f"{needed_by}: no item has the attribute '{attribute}'; "
+                "bring it in an item table (--items), or name the log's column with --attributes"
+            )
+        if absent := [value for value in values if value not in present]:
+            nearest = difflib.get_close_matches(absent[0], sorted(present)[:10_000], n=1, cutoff=0)[0]
+            raise InputError(
+                f"{needed_by}: no item's {attribute} is '{absent[0]}'; one that occurs is '{nearest}'"
+            )
+        return np.asarray(pc.is_in(column, pa.array(values)))
 
     def attribute(self, name: str) -> pa.ChunkedArray:
         """One text value per item, from a column or else from `attributes`. Null where it has none."""

@@ -30,17 +30,22 @@ def history_events(dataset: Dataset) -> list[Block]:
     catalogue = dataset.catalogue.table
     events: list[Block] = [*cut(Items, {}, catalogue.add_column(0, "item", [_numbers(len(catalogue))]))]
     for split, sessions in (("train", dataset.train), ("test", dataset.test)):
-        numbers, plays = _numbers(len(sessions)), sessions.plays
-        session = np.repeat(numbers, plays.lengths)
-        position = (np.arange(len(session)) - plays.offsets[session] + 1).astype(np.int32)
-        rows = {"session": session, "position": position, "item": plays.values, "time": sessions.times}
+        numbers = _numbers(len(sessions))
         events += cut(
             Sessions,
             {"kind": split},
             pa.table({"session": numbers, "session_id": sessions.ids, "user": sessions.users}),
         )
-        events += cut(Plays, {"kind": split}, pa.table(rows))
+        events += cut(
+            Plays, {"kind": split}, plays_table(sessions.plays).append_column("time", [sessions.times])
+        )
     return events
+
+
+def plays_table(plays: Ragged) -> pa.Table:
+    session = np.repeat(_numbers(len(plays)), plays.lengths)
+    position = (np.arange(len(session)) - plays.offsets[session] + 1).astype(np.int32)
+    return pa.table({"session": session, "position": position, "item": plays.values})
 
 
 def data_hash(history: Sequence[Block]) -> str:

@@ -191,15 +191,17 @@ class Playlists(Block):
 
 
 class Recommendations(Playlists):
-    """A playlist for each seed, best first."""
+    """A playlist for each seed, best first. `kept` is NaN, except in a reranked probe."""
 
     name: ClassVar[str] = "recommendations"
-    layout: ClassVar[pa.Schema] = Seeds.layout.append(pa.field("playlist", ITEMS))
+    layout: ClassVar[pa.Schema] = pa.schema([*Seeds.layout, ("playlist", ITEMS), ("kept", pa.float32())])
+    unhashed: ClassVar[tuple[str, ...]] = ("kept",)
 
     kind: Literal["round", "probe"]
     listener: Column
     seed: Lists
     carried: Column
+    kept: Column
 
 
 class Answers(Playlists):
@@ -209,6 +211,8 @@ class Answers(Playlists):
     layout: ClassVar[pa.Schema] = Questions.layout.append(pa.field("playlist", ITEMS))
 
     kind: Literal["accuracy"] = "accuracy"
+    personal: bool | None = None
+    """Whether the model or the reranker went by who asks. Null if that is not known."""
     session: Column
     prefix_length: Column
 

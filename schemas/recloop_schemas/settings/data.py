@@ -33,6 +33,8 @@ class DataSettings(Options):
     """Column of titles."""
     items: str | None = None
     """A table of items with their artists, titles and any other attributes."""
+    attributes: tuple[str, ...] = ()
+    """Columns of the log that describe the item, such as genre,gender. They become its attributes."""
 
     encoding: str | None = None
     """Text encoding, such as utf-8 or cp1252. Detected by default."""
@@ -71,6 +73,11 @@ class DataSettings(Options):
         except (LookupError, ValueError):
             raise ValueError(f"there is no encoding {name!r}; try utf-8, utf-16 or cp1252") from None
         return name
+
+    @field_validator("attributes", mode="before")
+    @classmethod
+    def _separated_by_commas(cls, names: object) -> object:
+        return tuple(filter(None, map(str.strip, names.split(",")))) if isinstance(names, str) else names
 
     @field_validator("items", mode="before")
     @classmethod

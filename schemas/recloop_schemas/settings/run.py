@@ -62,6 +62,8 @@ class ListeningSettings(Options):
     """Chance that a slot is filled from the playlist. The other slots are organic."""
     organic_own: Probability = 0.5
     """Chance that an organic play comes from the listener's real session, and not from real popularity."""
+    feedback: bool = True
+    """If false, the listener's own music replaces each listen from the playlist: a control with no loop."""
 
 
 class ProbeSettings(Options):

@@ -39,10 +39,14 @@ select
     shannon(counts) as listen_entropy,
     coalesce(in_tail, 0) / total as listen_long_tail_share,
     organic / total as organic_share,
-    session_length
+    session_length,
+    listener_artists,
+    repeat_share,
+    listener_similarity
 from $session_lengths
 cross join $artist_count
 left join by_item using (iteration)
 left join by_artist using (iteration)
+left join $personal_metrics using (iteration)
 where iteration > 0
 order by iteration;

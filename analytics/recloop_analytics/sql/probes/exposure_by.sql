@@ -5,6 +5,8 @@ with
             item,
             plays,
             case attribute
+                when 'item_id' then item_id
+                when 'title' then title
                 when 'artist_id' then artist_id
                 when 'artist_name' then artist_name
                 when 'long_tail' then long_tail::text

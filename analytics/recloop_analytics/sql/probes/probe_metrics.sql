@@ -2,13 +2,19 @@
 create macro $probe_metrics(length) as table
 with
     counts as materialized (
-        select iteration, playlists, weight, plays, long_tail, artist
-        from $probe_counts(length) join $catalogue using (item)
+        select iteration, playlists, weight::hugeint as weight, attention::hugeint as attention, plays, long_tail, artist
+        from (
+            from $item_counts where length is null
+            union all
+            from $probe_counts(length) where length is not null
+        )
+        join $catalogue using (item)
     ),
     by_item as (
         select
             iteration,
             list(playlists) as counts,
+            list(attention) as attention,
             sum(playlists) as filled,
             sum(playlists) filter (where long_tail) as in_tail,
             sum(playlists * (playlists - 1)) as shared,
@@ -45,7 +51,8 @@ select
     shannon(counts) as entropy,
     coalesce(in_tail, 0) / filled as long_tail_share,
     coalesce(shared, 0) / nullif($listener_count * ($listener_count - 1) * least(length, $playlist_length), 0)
-        as overlap
+        as overlap,
+    gini(attention, $catalogue_size) as rank_gini
 from $iterations
 cross join $artist_count
 left join by_item using (iteration)
