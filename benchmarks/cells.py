@@ -21,18 +21,22 @@ OPTIONS = [
 SETTINGS = [
     *(f"algorithm={name}" for name in ("cagh", "sr", "popular", "random")),
     *("rerank=exposure", "rerank=consumption", *OPTIONS, "protocol=released", "seeds.length=3"),
+    *("protocol=fitted", "rerank=calibrated", "rerank=parity", "releases.share=0.1"),
     "algorithm=examples.next_item:NextItem",
     "rerank=examples.xquad:XQuad",
     *NEURAL,
     *(f"{name} listening.share=0.05" for name in NEURAL),
 ]
-NEEDED_WITH = {"rerank=group": " rerank.attribute=artist_id rerank.values={artist}"}
+NEEDED_WITH = dict.fromkeys(
+    ("rerank=group", "rerank=parity"), " rerank.attribute=artist_id rerank.values={artist}"
+)
 MOST_HEARD = "select item_id, count(*) n from listens group by 1 order by n desc limit 10"
 STUDY = Path(__file__).parents[1] / "examples" / "reranker.toml"
 
 # In this order: later cells use the run that `run` leaves behind.
 CELLS = {
     "inspect": ["inspect", "{data}"],
+    "backtest": ["backtest", "{data}"],
     "evaluate": ["evaluate", "{data}"],
     "tune: 3 trials": ["tune", "{data}", "--trials=3", "--out={out}/tuned.toml"],
     "run": ["run", "{data}", "--out={run}"],

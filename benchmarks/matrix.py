@@ -26,7 +26,10 @@ SIZES = {
 # (cell, the cell it is compared with, the highest ratio), at the size of #nowplaying
 RATIOS = [
     ("run", "floor", 1.5),
-    *((f"run {name}", "floor", 3) for name in ("algorithm=cagh", "rerank=exposure", "rerank=consumption")),
+    *(
+        (f"run {name}", "floor", 3)
+        for name in ("algorithm=cagh", "rerank=exposure", "rerank=consumption", "protocol=fitted")
+    ),
     *((name, "floor", 6) for name in ("run over HTTP", "run on Kafka")),
     *((f"run {name}", "run", 2) for name in OPTIONS),
 ]
@@ -69,6 +72,12 @@ def checks(results: Results) -> Iterator[tuple[str, float, float]]:
     for what, first, second, limit in [
         *pairs,
         ("tenfold / nowplaying", ("run", "tenfold"), ("run", "nowplaying"), 12),
+        (
+            "fitted, nowplaying / tenth",
+            ("run protocol=fitted", "nowplaying"),
+            ("run protocol=fitted", "tenth"),
+            12,
+        ),
     ]:
         if first in results and (yardstick := results.get(second)):
             yield what, (results[first] or Measure(float("inf"), 0, "")).seconds / yardstick.seconds, limit

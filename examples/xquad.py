@@ -20,7 +20,7 @@ class XQuad:
 
     def rerank(self, pool, length, context):
         rows, left, history = np.arange(len(pool)), pool >= 0, context.history()
-        liking = (self.in_tail[history] & (history >= 0)).sum(axis=1) / (history >= 0).sum(axis=1)
+        liking = (self.in_tail[history] & (history >= 0)).sum(axis=1) / (history >= 0).sum(axis=1).clip(1)
         relevance, in_tail = (1 - self.weight) * scaled(context.scores, left), self.in_tail[pool]
         playlists, from_tail = np.full((len(pool), length), -1), np.zeros(len(pool))
         for slot in range(length):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from recloop_schemas.errors import DamagedLogError, InputError, RecloopError
 
 if TYPE_CHECKING:
+    from recloop.api.backtest import backtest
     from recloop.api.demo import demo
     from recloop.api.evaluate import evaluate
     from recloop.api.generate import generate
@@ -30,6 +31,7 @@ __all__ = [
     "DamagedLogError",
     "InputError",
     "RecloopError",
+    "backtest",
     "demo",
     "evaluate",
     "generate",

@@ -14,7 +14,7 @@ from recloop_schemas.errors import InputError
 from recloop_schemas.settings.data import DataSettings
 from recloop_schemas.settings.nesting import flatten, merge
 from recloop_schemas.settings.options import Options, parse
-from recloop_schemas.settings.run import DEFAULT_ROUNDS, MAX_ROUNDS, Settings
+from recloop_schemas.settings.run import DEFAULT_ROUNDS, FIRST_RELEASE, MAX_ROUNDS, Settings
 from recloop_schemas.text import printable
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -41,6 +41,8 @@ def configure(config: PathLike | None = None, *overrides: Mapping[str, Any] | No
     """The protocol's defaults, then the TOML file, then each mapping of nested or dotted settings in turn."""
     values = merge(read_toml(config) if config else {}, *(layer for layer in overrides if layer))
     whole = parse(Configuration, values)
+    if whole.releases.wanted and not whole.releases.until:
+        whole = parse(Configuration, merge(values, {"releases.until": max(whole.rounds, FIRST_RELEASE)}))
     return Plan(
         Settings(**{name: getattr(whole, name) for name in Settings.model_fields}), whole.data, whole.rounds
     )
@@ -52,11 +54,11 @@ def planned(
 ) -> Iterator[Plan]:
     """A command's plan. As on the command line, `settings` win over `flags`, and those over `config`.
 
-    The flags `algorithm`, `rerank` and `choice` may be the user's objects, which can be built within this.
+    The flags `algorithm`, `rerank`, `choice` and `taste` may be the user's objects, usable within this.
     """
     from recloop_recommenders.plugins.loading import names_of, providing
 
-    parts = {part: flags[part] for part in ("algorithm", "rerank", "choice") if part in flags}
+    parts = {part: flags[part] for part in ("algorithm", "rerank", "choice", "taste") if part in flags}
     plan = configure(config, {**flags, **dict(zip(parts, names_of(parts.values()), strict=True))}, settings)
     with providing(list(parts.values())):
         yield plan

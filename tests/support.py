@@ -25,6 +25,7 @@ def made_up_log(sessions=90, items=110, seed=0, first=0):
 
 
 TRAIN, TEST = made_up_log(), made_up_log(12, items=120, seed=1, first=1000)
+TEST["UserId"] = 24 + TEST["SessionId"] % 12  # Half of them have a past.
 
 
 def run(out, settings=None, rounds=6, **arguments):

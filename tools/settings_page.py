@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 from recloop.configure import Configuration
 from recloop_schemas.settings.nesting import flatten
 from recloop_schemas.settings.options import Options, variants
-from recloop_schemas.settings.run import RELEASED
+from recloop_schemas.settings.run import PROTOCOLS
 
 PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
 BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
@@ -53,7 +53,7 @@ def page() -> str:
             lines += [f"## `{group}`", ""]
         if len(models) > 1:
             lines += [
-                f"Choose one with `{group}=NAME`. The first is the default{_released(group + '.name')}.",
+                f"Choose one with `{group}=NAME`. The first is the default{_otherwise(group + '.name')}.",
                 "",
             ]
         for model in models:
@@ -75,13 +75,14 @@ def _table(model: type[Options], prefix: str) -> Iterator[str]:
             # A subclass that only changes a default leaves the description to its base.
             inherited = (getattr(base, "model_fields", {}).get(name) for base in model.__mro__)
             meaning = " ".join(next(f.description for f in inherited if f and f.description).split())
-            yield f"| `{prefix}{name}` | {default}{_released(prefix + name)} | {_values(field)} | {meaning} |"
+            default += _otherwise(prefix + name)
+            yield f"| `{prefix}{name}` | {default} | {_values(field)} | {meaning} |"
         yield ""
 
 
-def _released(name: str) -> str:
-    value = flatten(RELEASED).get(name)
-    return "" if value is None else f" (under `released`: {_code(value)})"
+def _otherwise(name: str) -> str:
+    values = {protocol: flatten(defaults).get(name) for protocol, defaults in PROTOCOLS.items()}
+    return "".join(f" (under `{protocol}`: {_code(value)})" for protocol, value in values.items() if value)
 
 
 def _values(field: FieldInfo) -> str:

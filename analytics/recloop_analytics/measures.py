@@ -8,10 +8,18 @@ from recloop_analytics.definitions import literal
 
 # The settings that change what a number means, whatever the recommender does.
 PROBE = ("playlist.length",)
-ACCURACY = ("accuracy.length", "accuracy.queries", "accuracy.sessions")
+ACCURACY = (
+    "accuracy.length",
+    "accuracy.queries",
+    "accuracy.sessions",
+    "releases.share",
+    "releases.since",
+    "releases.attribute",
+)
 RECALL = (*ACCURACY, "accuracy.recall")
 DAY = ("retraining.every", "listening.listens")
 """For counts over a day's listens, which grow with the listens that a day has."""
+PERSON = (*DAY, "listening.history")
 
 _BY_VIEW = {
     "probes|exposure|exposure_by|probe_metrics|metrics|recommendations": PROBE,
@@ -75,6 +83,7 @@ MEASURES = {
     "ndcg": Measure("NDCG", 4, ACCURACY, held_out=True),
     "rank_gini": Measure("Rank-weighted Gini", 4, PROBE),
     "ranking_kept": Measure("Ranking kept", 3, PROBE),
+    "new_share": Measure("Share of slots for new releases", 2, PROBE, percent=True),
     "listen_count": Measure("Listens", 0, DAY),
     "listen_gini": Measure("Gini of listens", 4, DAY),
     "listen_coverage": Measure("Coverage of listens", 0, DAY),
@@ -85,9 +94,15 @@ MEASURES = {
     "listen_long_tail_share": Measure("Long-tail share of listens", 4),
     "organic_share": Measure("Organic share", 4),
     "session_length": Measure("Session length", 2),
-    "listener_artists": Measure("Artists per listener", 2, DAY),
-    "repeat_share": Measure("Repeat share", 4, DAY),
-    "listener_similarity": Measure("Similarity between listeners", 4, DAY),
+    "listener_artists": Measure("Artists per listener", 2, PERSON),
+    "repeat_share": Measure("Repeat share", 4, PERSON),
+    "listener_similarity": Measure("Similarity between listeners", 4, PERSON),
+    "drift": Measure("Drift from the real history", 4, PERSON),
+    "uptake": Measure("Uptake", 4, PROBE),
+    "taste_fit": Measure("Fit to taste", 4, (*PROBE, "taste")),
+    "listen_new_share": Measure("Share of listens for new releases", 2, percent=True),
+    "new_reached": Measure("Share of new releases ever recommended", 1, percent=True),
+    "new_wait": Measure("Wait for a first recommendation", 2),
 }
 
 HEADLINE = ("gini", "coverage", "popularity", "f1")

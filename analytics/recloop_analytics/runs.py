@@ -67,7 +67,7 @@ class Run:
             return None
         answers = folder.read(Series(Answers.name, "accuracy", iterations - 1))[0]
         assert isinstance(answers, Answers)
-        if (personal := answers.personal) is None:  # The log does not say, so its playlists must.
+        if (personal := answers.unexercised) is None:  # The log does not say, so its playlists must.
             with self.database() as database:
                 outside = any(part.kind != "built-in" for part in (settings.algorithm, settings.rerank))
                 personal = settings.rerank.name == "consumption" or (

@@ -71,6 +71,8 @@ class Snapshot:
             "accuracy_length": literal(settings.accuracy.length),
             "recall_counts": literal(settings.accuracy.recall),
             "is_reranked": literal(settings.rerank.name != "none"),
+            "has_releases": literal(settings.releases.wanted),
+            "history_by_user": literal(settings.listening.history == "user"),
             "sessions_grow": literal(settings.listening.sessions == "growing"),
         }
 

@@ -8,7 +8,7 @@ from recloop_ingest.layouts.dates import DAY
 from recloop_ingest.layouts.items import describe
 from recloop_ingest.layouts.plays import PlayReader
 from recloop_ingest.sessions.cutting import cut, filtered, hold_out_latest
-from recloop_ingest.sessions.dataset import as_dataset, size_of, statistics
+from recloop_ingest.sessions.dataset import as_dataset, statistics
 from recloop_ingest.sessions.order import in_listening_order, repeats
 from recloop_ingest.sessions.warnings import dominance, guessed, leaks, mismatches
 from recloop_ingest.sources import Parts, Source, gather, logs, opened
@@ -99,8 +99,8 @@ def load(
         dated=dated,
         **statistics(sessions, catalogue),
         repeats=int(np.count_nonzero(within & ~merged)),
-        train=size_of(dataset.train),
-        test=size_of(dataset.test),
+        train=dataset.train.size,
+        test=dataset.test.size,
         drops=drops.all,
         first_rows=first_rows,
         warnings=warnings,

@@ -1,5 +1,6 @@
-"""Synthetic listening: artists in genres, a long tail, and sessions that stay on topic."""
+"""Synthetic listening: artists in genres, a long tail, sessions on topic, and users who return to theirs."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Final
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from recloop_ingest.limits import MAX_ITEMS, MAX_SESSIONS
-from recloop_schemas.data.arrays import Floats, Int64s, offsets_of
+from recloop_schemas.data.arrays import EMPTY, Floats, Int64s, offsets_of
 from recloop_schemas.errors import InputError
 
 
@@ -33,6 +34,10 @@ MOVES: Final = (0.30, 0.20, 0.35, 0.12, 0.03)
 START: Final = 1_577_836_800  # 2020-01-01
 DAYS: Final = 365
 SECONDS_A_PLAY: Final = 210
+SESSIONS_A_USER, FAVOURITES, LOYALTY = 10, 4, 0.6
+"""A user has so many favourite scenes, and a session starts in one of them with this chance."""
+NEW_SHARE: Final = 0.05
+"""Of the items, which come out during the log."""
 
 
 @dataclass(frozen=True)
@@ -56,40 +61,77 @@ class Synthetic:
         shape: str | None = None,
         scale: float = 1.0,
         seed: int = 0,
+        users: int | None = None,
+        releases: float = NEW_SHARE,
     ) -> None:
         if seed < 0:
             raise InputError(f"seed must be 0 or more, not {seed}")
         self._size, self._seed = _size(sessions, items, artists, shape, scale), seed
+        if not 0 <= (users or 0) <= MAX_SESSIONS or not 0 <= releases < 1:
+            raise InputError(
+                f"users must be from 0 to {MAX_SESSIONS:,}, and releases a share from 0 and below 1"
+            )
+        self._users = (
+            -(-self._size.sessions // SESSIONS_A_USER) if users is None else math.ceil(users * scale)
+        )
         self._catalogue = _catalogue(self._size, seed)
+        random = np.random.default_rng([seed, 2])
+        is_new = random.permutation(self._size.items) < int(releases * self._size.items)
+        self._released = START + np.where(is_new, 1, -1) * random.integers(1, DAYS * 86_400, self._size.items)
 
     def log(self) -> pd.DataFrame:
         """Plays in session-rec columns, and a column `Synthetic` that marks them wherever they are saved.
 
-        Every item is played, as long as there are plays enough.
+        Every item is played, as long as there are plays enough, and none before its release.
         """
         size, random = self._size, np.random.default_rng([self._seed, 1])
-        lengths = _lengths(size, random)
-        played = _play_the_rest(_walk(self._catalogue, lengths, random), size.items, random)
+        lengths, (user, favourite) = _lengths(size, random), self._favourites()
+        played = _play_the_rest(_walk(self._catalogue, lengths, favourite, random), size.items, random)
         session = np.repeat(np.arange(size.sessions), lengths)
         position = np.arange(len(session)) - offsets_of(lengths)[session]
         starts = START + np.sort(random.integers(DAYS * 86_400, size=size.sessions))
+        times = starts[session] + position * SECONDS_A_PLAY
+        played = self._await_releases(played, times)
         columns = {
             "SessionId": session + 1,
             "ItemId": played + 1,
-            "Time": starts[session] + position * SECONDS_A_PLAY,
+            "Time": times,
             "ArtistId": self._catalogue.artist[played] + 1,
+            **({"UserId": user[session] + 1} if self._users else {}),
             "Synthetic": np.ones(len(session), np.int8),
         }
         return pd.DataFrame(columns, copy=False)
 
+    def _favourites(self) -> tuple[Int64s, Int64s]:
+        """For each session its user, and an item of the scene that it starts in, or `EMPTY` for any."""
+        random, sessions, appeal = (
+            np.random.default_rng([self._seed, 3]),
+            self._size.sessions,
+            self._catalogue.appeal,
+        )
+        activity = random.lognormal(0, 1, users := max(1, self._users))
+        user = random.choice(users, sessions, p=activity / activity.sum())
+        favourites = random.choice(len(appeal), (users, FAVOURITES), p=appeal / appeal.sum())
+        is_loyal = random.random(sessions) < LOYALTY * bool(self._users)
+        return user, np.where(is_loyal, favourites[user, random.integers(FAVOURITES, size=sessions)], EMPTY)
+
+    def _await_releases(self, played: Int64s, times: Int64s) -> Int64s:
+        """A play before its item's release goes to an old neighbour. An item is out by its last play."""
+        latest, old = np.zeros_like(self._released), np.flatnonzero(self._released < START)
+        np.maximum.at(latest, played, times)
+        self._released = np.where(latest > 0, np.minimum(self._released, latest), self._released)
+        neighbours = old.take(np.searchsorted(old, played), mode="clip")
+        return np.where(times < self._released[played], neighbours, played)
+
     def item_table(self) -> pd.DataFrame:
-        """Titles, artist names and genres."""
+        """Titles, artist names, genres, and the dates of release as `log` has settled them."""
         artist, genre = self._catalogue.artist, self._catalogue.genre
         table = pd.DataFrame({"ItemId": np.arange(len(artist)) + 1, "ArtistId": artist + 1})
         return table.assign(
             Title="Synthetic track " + table["ItemId"].astype(str),
             ArtistName="Synthetic artist " + table["ArtistId"].astype(str),
             genre="Synthetic genre " + pd.Series(genre + 1).astype(str),
+            released=np.datetime_as_string(self._released.astype("datetime64[s]"), "D"),
         )
 
 
@@ -134,7 +176,7 @@ def _lengths(size: Shape, random: np.random.Generator) -> Int64s:
     return random.choice(lengths, size.sessions, p=chances[best])
 
 
-def _walk(catalogue: _Catalogue, lengths: Int64s, random: np.random.Generator) -> Int64s:
+def _walk(catalogue: _Catalogue, lengths: Int64s, favourite: Int64s, random: np.random.Generator) -> Int64s:
     """Every session's plays, end to end. All sessions take their next step at once."""
     groups = [catalogue.scene, catalogue.artist, catalogue.scene, catalogue.genre, catalogue.genre * 0]
     # (moves, items): the run of items that each move stays within
@@ -149,7 +191,9 @@ def _walk(catalogue: _Catalogue, lengths: Int64s, random: np.random.Generator) -
     offsets = offsets_of(lengths)
     played = np.empty(offsets[-1], np.int64)
     at, end = offsets[:-1], offsets[1:]
-    played[at] = draw(np.zeros_like(at), np.full_like(at, len(catalogue.artist)))
+    played[at] = draw(
+        *(np.where(favourite == EMPTY, ends[-1, 0], ends[0, favourite]) for ends in (lows, highs))
+    )
     while (going := at + 1 < end).any():
         at, end = at[going] + 1, end[going]
         last, move = played[at - 1], random.choice(len(MOVES), len(at), p=MOVES)

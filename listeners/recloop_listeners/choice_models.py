@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from recloop_recommenders.compiled import kernel
-from recloop_recommenders.context import Context
+from recloop_recommenders.context import ChoiceContext, Context
 from recloop_recommenders.draws import uniform
 from recloop_schemas.data.arrays import EMPTY, Flags, Floats, Int32s, UInt64s
 from recloop_schemas.settings.choice_models import (
     CascadeSettings,
     DecaySettings,
+    TasteChoiceSettings,
     TopSettings,
     UniformSettings,
 )
@@ -51,6 +52,37 @@ class Cascade:
 
     def choose(self, playlists: Int32s, slots: Int32s, keys: UInt64s, context: Context) -> Flags:
         return _cascade(playlists, slots, keys, self.settings.play, self.settings.leave)
+
+
+@dataclass
+class ByTaste:
+    settings: TasteChoiceSettings
+
+    def choose(self, playlists: Int32s, slots: Int32s, keys: UInt64s, context: ChoiceContext) -> Flags:
+        assert context.appeal is not None, "the settings see to a taste model"
+        attention = np.log2(np.arange(playlists.shape[1]) + 2.0) ** -self.settings.attention
+        odds = attention * context.appeal**self.settings.sensitivity
+        return _by_odds(playlists, slots, keys, odds, float(self.settings.own_music))
+
+
+@kernel
+def _by_odds(playlists: Int32s, slots: Int32s, keys: UInt64s, odds: Floats, own_music: float) -> Flags:
+    chosen, reach = np.zeros(playlists.shape, np.bool_), np.empty(playlists.shape[1])
+    for row, length in enumerate(_lengths(playlists)):
+        total, changed = 0.0, True
+        for draw in range(slots[row]):
+            if changed:
+                total = 0.0
+                for rank in range(length):
+                    total += 0.0 if chosen[row, rank] else odds[row, rank]
+                    reach[rank] = total
+            point, passed = uniform(keys[row], draw) * (total + own_music), 0
+            changed = point < total
+            if changed:
+                for rank in range(length):
+                    passed += reach[rank] <= point
+                chosen[row, passed] = True
+    return chosen
 
 
 @kernel

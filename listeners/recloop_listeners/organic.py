@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from recloop_recommenders.compiled import kernel
 from recloop_recommenders.draws import below, uniform
-from recloop_schemas.data.arrays import EMPTY, Flags, Int32s, Int64s, Ragged, UInt64s
+from recloop_schemas.data.arrays import EMPTY, Flags, Floats, Int32s, Int64s, Ragged, UInt64s
 from recloop_schemas.settings.run import ListeningSettings
 
 
@@ -22,10 +23,23 @@ def organic_plays(
     return slots
 
 
-def without_feedback(organic: Int32s, chosen: Flags, own: Int32s) -> Int32s:
-    """`organic`, with the plays of `own` in as many of its empty slots as the playlist was to fill."""
+def unfilled_slots(organic: Int32s, chosen: Flags) -> Flags:
+    """The playlist's slots that are left when the chosen items have taken the first."""
     empty = organic == EMPTY
-    return np.where(empty & (empty.cumsum(axis=1) <= chosen.sum(axis=1, keepdims=True)), own, organic)
+    unfilled: Flags = empty & (empty.cumsum(axis=1) > chosen.sum(axis=1, keepdims=True))
+    return unfilled
+
+
+def taste_fit(playlists: Int32s, appeal: Floats | None) -> NDArray[np.float32]:
+    """Each playlist's mean of appeal / (1 + appeal).
+
+    NaN for an empty one, or where listeners have no taste.
+    """
+    if appeal is None:
+        return np.full(len(playlists), np.nan, np.float32)
+    with np.errstate(invalid="ignore"):
+        fit: Floats = (appeal / (1 + appeal)).sum(axis=1) / np.count_nonzero(playlists != EMPTY, axis=1)
+    return fit.astype(np.float32)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from recloop_recommenders.context import Context
+from recloop_recommenders.context import ChoiceContext
 from recloop_recommenders.plugins import loading
 from recloop_recommenders.plugins.adapters import CheckedChoice
 from recloop_recommenders.registry import build
@@ -14,7 +14,7 @@ from recloop_schemas.settings.components import PluginSettings
 class Choice(Protocol):
     """One that goes by `context.played()` or `context.rounds_done` must have `reads_context = True`."""
 
-    def choose(self, playlists: Int32s, slots: Int32s, keys: UInt64s, context: Context) -> Flags:
+    def choose(self, playlists: Int32s, slots: Int32s, keys: UInt64s, context: ChoiceContext) -> Flags:
         """Marks at most `slots[row]` items of each row, never an `EMPTY` cell. They are played in order.
 
         All that is random must come from `keys[row]`, for instance through `draws.uniform(keys[row], n)`.

@@ -5,26 +5,27 @@ import numpy as np
 from recloop_recommenders.compiled import kernel
 from recloop_recommenders.draws import below
 from recloop_recommenders.ranking import rank
-from recloop_schemas.data.arrays import EMPTY, Int32s, Int64s, UInt64s
-from recloop_schemas.data.dataset import Dataset
+from recloop_schemas.data.arrays import EMPTY, Flags, Int32s, Int64s, Ragged, UInt64s
 from recloop_schemas.settings.run import SeedSettings
 
 
-def draw_seeds(settings: SeedSettings, dataset: Dataset, listeners: Int32s, keys: UInt64s) -> Int32s:
-    """By the rule that `seeds.first` names."""
+def draw_seeds(
+    settings: SeedSettings, real: Ragged, released: Flags, listeners: Int32s, keys: UInt64s
+) -> Int32s:
+    """By the rule that `seeds.first` names, if it needs no taste model."""
     if settings.first == "catalogue":
-        return from_catalogue(len(dataset.catalogue), keys, settings.length)
-    rule, real = from_session if settings.first == "session" else most_played, dataset.train.plays
+        return from_catalogue(np.flatnonzero(released), keys, settings.length)
+    rule = from_session if settings.first == "session" else most_played
     return rule(real.offsets, real.values, listeners, keys, settings.length)
 
 
 @kernel
-def from_catalogue(items: int, keys: UInt64s, length: int) -> Int32s:
+def from_catalogue(items: Int64s, keys: UInt64s, length: int) -> Int32s:
     """Independent uniform draws."""
     seeds = np.empty((len(keys), length), np.int32)
     for row in range(len(keys)):
         for slot in range(length):
-            seeds[row, slot] = below(keys[row], slot, items)
+            seeds[row, slot] = items[below(keys[row], slot, len(items))]
     return seeds
 
 

@@ -20,18 +20,24 @@ def generate(
     shape: str | None = None,
     scale: float = 1.0,
     seed: int = 0,
+    users: int | None = None,
+    releases: float | None = None,
     item_table: str | os.PathLike[str] | None = None,
 ) -> "pd.DataFrame":
     """A synthetic log, also saved to `out` if that is given. No file is ever overwritten.
 
-    `shape` is "nowplaying" or "30music". `item_table` is where to save the titles, artist names and genres.
+    `shape` is "nowplaying" or "30music". `releases` is the share of the items that come out during the log.
+    `item_table` is where to save the titles, artist names, genres and release dates.
     """
+    from recloop.configure import given
     from recloop.table_files import check_new, save
     from recloop_ingest import synthetic
 
     paths = [Path(path) for path in (out, item_table) if path is not None]
     check_new(paths)
-    made = synthetic.Synthetic(sessions, items, artists, shape, scale, seed)
+    made = synthetic.Synthetic(
+        sessions, items, artists, shape, scale, seed, **given(users=users, releases=releases)
+    )
     log = made.log()
     if out is not None:
         save(log, Path(out))

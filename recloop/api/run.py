@@ -28,6 +28,7 @@ def run(
     algorithm: object = None,
     rerank: object = None,
     choice: object = None,
+    taste: object = None,
     protocol: str | None = None,
     rounds: int | None = None,
     seed: int | None = None,
@@ -40,13 +41,19 @@ def run(
 ) -> "pd.DataFrame":
     """Simulate into the new folder `out`, and return the metrics of each iteration.
 
-    `algorithm`, `rerank` and `choice` each take a name, an import path or your own object.
+    `algorithm`, `rerank`, `choice` and `taste` each take a name, an import path or your own object.
     `settings` takes any others, nested or dotted: `{"listening.share": 0.2, "data.gap_minutes": 20}`.
     They win over the arguments, as `--set` does over flags, and the arguments win over `config`.
     A `broker` puts the run on Kafka, under `name`. With `replicas=0`, its services run elsewhere.
     """
     flags = given(
-        algorithm=algorithm, rerank=rerank, choice=choice, protocol=protocol, rounds=rounds, seed=seed
+        algorithm=algorithm,
+        rerank=rerank,
+        choice=choice,
+        taste=taste,
+        protocol=protocol,
+        rounds=rounds,
+        seed=seed,
     )
     sources, runner = (
         Sources(data, test, items).under(settings),

@@ -20,6 +20,7 @@ from recloop_schemas.settings.algorithms import RemoteSettings
 from recloop_schemas.settings.choice_models import UniformSettings
 from recloop_schemas.settings.rerankers import NoRerankSettings
 from recloop_schemas.settings.run import PlaylistSettings, Settings
+from recloop_schemas.settings.taste import NoTasteSettings
 from recloop_services.nights import Nights, training_log
 from recloop_services.state import RunState
 from recloop_streams.checkpoints import FolderCheckpoints
@@ -41,7 +42,7 @@ def serve(
     """
     folder, token = RunFolder(run), wire.token()
     settings, algorithm = folder.started.settings, folder.started.settings.algorithm
-    unused: dict[str, Any] = {"choice": UniformSettings()}
+    unused: dict[str, Any] = {"choice": UniformSettings(), "taste": NoTasteSettings()}
     bare = {"rerank": NoRerankSettings(), "playlist": PlaylistSettings(length=settings.playlist.length)}
     settings = settings.model_copy(update=unused | bare if model_only else unused)
     if isinstance(algorithm, RemoteSettings):
@@ -78,7 +79,9 @@ def _latest(folder: RunFolder, settings: Settings, progress: RunProgress) -> Ser
         state.follow(event)
     night, pipeline = max(map(folder.schedule.night, closed), default=0), Pipeline.of(settings, progress.note)
     Nights(pipeline, state, FolderCheckpoints(folder.path, read_only=True)).reach(night)
-    served = Served(pipeline, training_log(state, night), state.past, settings.playlist.length)
+    served = Served(
+        pipeline, training_log(state, night), state.past(state.simulated.rounds), settings.playlist.length
+    )
     # A first request loads the kernels before anyone waits for them.
     served.playlists(
         pa.table({"query": [state.dataset.catalogue.table["item_id"][:1].to_pylist()]}), None, None, 1

@@ -17,7 +17,7 @@ from recloop_schemas.errors import RecloopError
 COMMANDS = {
     "Simulate": ("demo", "run", "resume", "service", "study"),
     "Look at results": ("sql", "report", "status", "replay", "tail"),
-    "Data and models": ("inspect", "generate", "evaluate", "tune", "serve"),
+    "Data and models": ("inspect", "generate", "backtest", "evaluate", "tune", "serve"),
 }
 """By their panel in the help. Each is the function of its name, in the module of its name."""
 

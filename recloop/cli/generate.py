@@ -23,8 +23,17 @@ def generate(
     ] = None,
     scale: Annotated[float, typer.Option(metavar="X", help="Multiply sessions, items and artists.")] = 1.0,
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same log.")] = 0,
+    users: Annotated[
+        int | None, typer.Option(metavar="N", help="By default one for ten sessions. 0 for none.")
+    ] = None,
+    releases: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SHARE", help="Of the items, those that come out during the log. 0.05 by default."
+        ),
+    ] = None,
     item_table: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write titles, artist names and genres.")
+        Path | None, typer.Option(metavar="FILE", help="Also write titles, artists, genres and dates.")
     ] = None,
 ) -> None:
     """Write a synthetic log."""
@@ -38,6 +47,8 @@ def generate(
         shape=shape,
         scale=scale,
         seed=seed,
+        users=users,
+        releases=releases,
         item_table=item_table,
     )
     size = Size(events=len(log), sessions=log["SessionId"].nunique(), items=log["ItemId"].nunique())

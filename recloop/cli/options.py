@@ -25,6 +25,9 @@ def _by_name(family: type[Component], others: str) -> Any:
 Algorithm = Annotated[str | None, _by_name(AlgorithmSettings, ", module:Class or a URL")]
 Rerank = Annotated[str | None, _by_name(RerankSettings, " or module:Class")]
 Choice = Annotated[str | None, _by_name(ChoiceSettings, " or module:Class")]
+Taste = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The listeners' taste: chain or module:Class.")
+]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="Decides every random draw. 0 by default.")]
 Config = Annotated[
     Path | None, typer.Option(metavar="FILE.toml", help="Settings. Flags and --set win over it.")

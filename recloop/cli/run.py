@@ -22,6 +22,7 @@ from recloop.cli.options import (
     Rerank,
     Seed,
     Set,
+    Taste,
     Test,
 )
 from recloop.cli.output import tell
@@ -39,10 +40,12 @@ def run(
     algorithm: Algorithm = None,
     rerank: Rerank = None,
     choice: Choice = None,
+    taste: Taste = None,
     protocol: Annotated[
         str | None,
         typer.Option(
-            metavar="paper|released", help="The paper's text (the default), or its authors' program."
+            metavar="paper|released|fitted",
+            help="The paper's text (the default), its authors' program, or listeners fitted to the log.",
         ),
     ] = None,
     rounds: Annotated[int | None, typer.Option(metavar="N", help="30 by default.")] = None,
@@ -65,7 +68,13 @@ def run(
     from recloop_services.runners.registry import runner_for
 
     flags = given(
-        algorithm=algorithm, rerank=rerank, choice=choice, protocol=protocol, rounds=rounds, seed=seed
+        algorithm=algorithm,
+        rerank=rerank,
+        choice=choice,
+        taste=taste,
+        protocol=protocol,
+        rounds=rounds,
+        seed=seed,
     )
     with planned(config, flags | {"data": data_flags}, assignments(overrides)) as plan:
         runner = runner_for(out, broker, name, 0 if no_services else replicas)

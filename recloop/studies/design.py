@@ -185,7 +185,7 @@ def _label(key: str, value: Any) -> str:
         return f"{_label(key, value['name']) if 'name' in value else key} {' '.join(rest)}".strip()
     if (key.removesuffix(".name"), value) == ("rerank", "none"):
         return "no reranker"
-    if key.removesuffix(".name") in ("arm", "algorithm", "rerank", "choice", "protocol"):
+    if key.removesuffix(".name") in ("arm", "algorithm", "rerank", "choice", "taste", "protocol"):
         return str(value)
     return f"{key}={value if isinstance(value, str) else json.dumps(value, default=str)}"
 

@@ -25,6 +25,8 @@ class Synthetic(Options):
     shape: str | None = None
     scale: float = 1.0
     seed: int = 0
+    users: int | None = None
+    releases: float | None = None
 
 
 class Heading(Options):

@@ -13,7 +13,7 @@ def first_model(settings: Settings) -> str | None:
     """Equal for runs that train the same first model on the same data. None where training is cheap."""
     if not isinstance(settings.algorithm, NeuralSettings):
         return None
-    return f"{settings.seed} {settings.algorithm.model_dump_json()}"
+    return f"{settings.seed} {settings.algorithm.model_dump_json()} {settings.releases.model_dump_json()}"
 
 
 class SharedCheckpoints:

@@ -19,6 +19,7 @@ from recloop_analytics.runs import own_values
 from recloop_ingest.load import Source
 from recloop_schemas.errors import InputError
 from recloop_schemas.settings.data import DataSettings
+from recloop_services.releases import hold_back
 from recloop_services.runners.registry import runner_for
 from recloop_services.start_events import check_fit
 
@@ -42,6 +43,7 @@ def read_inputs(
             inputs[settings] = Sources(data, test, items).read(settings)
     for plan in {run.arm: run.plan for run in runs}.values():
         check_fit(plan.settings, inputs[plan.data].dataset.catalogue)
+        hold_back(*inputs[plan.data], plan.settings.releases)
     for metric, (dataset, _) in product(heading.metrics, inputs.values()):
         if group := group_of(metric):
             dataset.catalogue.members(group[0], group[1:], f"metric '{metric}'")

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from recloop.progress import RunProgress
 from recloop.sources import Input
 from recloop.studies.design import PlannedRun
@@ -50,6 +52,9 @@ def survey(
         except DamagedLogError as error:
             raise DamagedLogError(f"{error}; delete {path} to run it anew") from None
         difference = folder.started.difference(run.plan.settings, hashes[run.plan.data], {})
+        if not difference and run.plan.settings.listening.history == "user":
+            users = folder.dataset.train.users, inputs[run.plan.data].dataset.train.users
+            difference = None if np.array_equal(*users) else "other users"
         if difference or folder.goal > run.plan.rounds:
             fault = difference or f"{folder.goal} rounds, more than {run.plan.rounds}"
             raise InputError(f"{path} was started with {fault}; choose a new folder for a changed study")

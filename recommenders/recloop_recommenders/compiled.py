@@ -36,8 +36,11 @@ def inline_kernel(function: F) -> F:
 
 
 def inner_kernel(function: F) -> F:
-    """A function that only kernels call. It compiles sooner than a `kernel`, and is cached with them."""
-    return cast(F, register_jitable(error_model="numpy")(function))
+    """A function that only kernels call. It compiles sooner than a `kernel`, and is cached with them.
+
+    It cannot make arrays, and so need not count references to those that it is given.
+    """
+    return cast(F, register_jitable(error_model="numpy", _nrt=False)(function))
 
 
 def thread_zeros(size: int) -> Int64s:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from recloop_recommenders.context import Context, Past, RerankContext
+from recloop_recommenders.context import ChoiceContext, Context, Past, RerankContext
 from recloop_recommenders.draws import Purpose, listener_keys, tie_seeds
 from recloop_recommenders.plugins.adapters import (
     CheckedChoice,
@@ -56,7 +56,7 @@ def _keys(rows: int) -> UInt64s:
     return listener_keys(0, Purpose.PLAYLIST, 1, np.arange(rows, dtype=np.int32))
 
 
-def _pools(rows: int, width: int) -> Int32s:
+def made_up_pools(rows: int, width: int) -> Int32s:
     """Rows of every length from empty to full."""
     rng = np.random.default_rng(0)
     pools = np.array([rng.permutation(ITEMS)[:width] for _ in range(rows)], np.int32)
@@ -64,13 +64,13 @@ def _pools(rows: int, width: int) -> Int32s:
     return pools
 
 
-class _Contract:
+class Contract:
     def make(self) -> Any:
         """A new object to test."""
         raise NotImplementedError
 
 
-class RecommenderContract(_Contract):
+class RecommenderContract(Contract):
     """Every answer here also passes the checks at the boundary: right shape, known items, no repeats."""
 
     def fitted(self, sessions: Ragged | None = None, items: int = ITEMS) -> CheckedRecommender:
@@ -152,7 +152,7 @@ class RecommenderContract(_Contract):
             )
 
 
-def _past(*, first_round: bool = False) -> Past:
+def made_up_past(*, first_round: bool = False) -> Past:
     if first_round:
         return Past(catalogue_of(ITEMS), _sessions(200, 0))
     rng = np.random.default_rng(1)
@@ -160,15 +160,22 @@ def _past(*, first_round: bool = False) -> Past:
         rng.integers(ITEMS, size=(ROWS, 30), dtype=np.int32),
         rng.integers(50, size=ITEMS, dtype=np.int32),
     )
-    return Past(catalogue_of(ITEMS), _sessions(200, 0), 3, lambda listeners: played[listeners], exposure)
+    return Past(
+        catalogue_of(ITEMS),
+        _sessions(200, 0),
+        3,
+        Ragged.from_padded(played).spans,
+        exposure,
+        3 * exposure.astype(np.int64),
+    )
 
 
-def _context(past: Past, turn: int = 0) -> Context:
+def made_up_context(past: Past, turn: int = 0) -> Context:
     keys = listener_keys(0, Purpose.PLAYLIST, turn + 1, listeners := np.arange(ROWS, dtype=np.int32))
     return Context(past, _sessions(ROWS, turn + 2), keys, listeners)
 
 
-class RerankerContract(_Contract):
+class RerankerContract(Contract):
     def fitted(self) -> CheckedReranker:
         reranker = checked_reranker(self.make(), type(self).__name__)
         if isinstance(reranker, Learner):
@@ -176,19 +183,23 @@ class RerankerContract(_Contract):
         return reranker
 
     def rerank(self, reranker: CheckedReranker, given: Context, rows: slice = slice(0, ROWS)) -> Int32s:
-        pools = _pools(ROWS, 20)
+        pools = made_up_pools(ROWS, 20)
         scores = np.where(pools == EMPTY, -np.inf, np.linspace(2, -1, 20))
         context = RerankContext(given._past, given.seeds, given.keys, given.listeners, False, lambda: scores)
         return reranker.rerank(pools[rows], 10, context.span(rows))
 
     def test_works_before_anything_was_shown_or_played(self) -> None:
-        assert (self.rerank(self.fitted(), _context(_past(first_round=True)))[-1] != EMPTY).any()
+        assert (
+            self.rerank(self.fitted(), made_up_context(made_up_past(first_round=True)))[-1] != EMPTY
+        ).any()
 
     def test_works_in_the_accuracy_test_where_no_listener_asks(self) -> None:
-        assert (self.rerank(self.fitted(), replace(_context(_past()), _listeners=None))[-1] != EMPTY).any()
+        assert (
+            self.rerank(self.fitted(), replace(made_up_context(made_up_past()), _listeners=None))[-1] != EMPTY
+        ).any()
 
     def test_a_pool_gets_the_same_playlist_alone_and_in_a_batch(self) -> None:
-        reranker, context = self.fitted(), _context(_past())
+        reranker, context = self.fitted(), made_up_context(made_up_past())
         alone = [self.rerank(self.fitted(), context, slice(row, row + 1))[0] for row in range(ROWS)]
         assert not reranker.deterministic or np.array_equal(self.rerank(reranker, context), alone)
 
@@ -196,12 +207,12 @@ class RerankerContract(_Contract):
         """`resume` starts with a new object, which has not seen the earlier pools."""
         used = self.fitted()
         for turn in range(TURNS):
-            context = _context(_past(), turn)
+            context = made_up_context(made_up_past(), turn)
             same = np.array_equal(self.rerank(used, context), self.rerank(self.fitted(), context))
             assert same or not used.deterministic, KEEPS_STATE
 
 
-class ChoiceContract(_Contract):
+class ChoiceContract(Contract):
     def new(self) -> CheckedChoice:
         return CheckedChoice(self.make(), type(self).__name__)
 
@@ -209,15 +220,22 @@ class ChoiceContract(_Contract):
         self, choice: CheckedChoice, context: Context, rows: slice = slice(0, ROWS), width: int = 20
     ) -> Flags:
         slots = (np.arange(ROWS, dtype=np.int32) * 7) % 11
-        playlists = np.ascontiguousarray(_pools(ROWS, 20)[rows, :width])
-        return choice.choose(playlists, slots[rows], context.keys[rows], context.span(rows))
+        playlists = np.ascontiguousarray(made_up_pools(ROWS, 20)[rows, :width])
+        appeal = np.where(playlists == EMPTY, 0, playlists % 7 / 3)
+        own = context.span(rows)
+        return choice.choose(
+            playlists,
+            slots[rows],
+            own.keys,
+            ChoiceContext(own._past, own.seeds, own.keys, own.listeners, appeal),
+        )
 
     def test_plays_something(self) -> None:
-        assert self.choose(self.new(), _context(_past(first_round=True))).any()
+        assert self.choose(self.new(), made_up_context(made_up_past(first_round=True))).any()
 
     def test_a_playlist_gets_the_same_listens_alone_and_in_a_batch(self) -> None:
         """Alone, a playlist also comes without the empty slots that longer ones in its batch would cause."""
-        context = _context(_past())
+        context = made_up_context(made_up_past())
         together = self.choose(self.new(), context)
         for row in range(ROWS):
             assert np.array_equal(
@@ -228,5 +246,5 @@ class ChoiceContract(_Contract):
         """`resume` may start with a new object, and each replica on Kafka has its own."""
         used = self.new()
         for turn in range(TURNS):
-            context = _context(_past(), turn)
+            context = made_up_context(made_up_past(), turn)
             assert np.array_equal(self.choose(used, context), self.choose(self.new(), context)), KEEPS_STATE

@@ -22,6 +22,8 @@ class Purpose(IntEnum):
     ACCURACY = 8
     TRAINING = 9
     NO_FEEDBACK = 10
+    TASTE = 11
+    STAND_IN = 12
 
 
 @kernel

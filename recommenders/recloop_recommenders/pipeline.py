@@ -1,7 +1,8 @@
 """From queries to playlists. `run`, `evaluate`, `tune` and `serve` all answer through this."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from recloop_recommenders.algorithms.baselines import Random
 from recloop_recommenders.context import Past, RerankContext
-from recloop_recommenders.playlist_ops import append_new, scores_of, without
+from recloop_recommenders.playlist_ops import append_new, only, scores_of, without
 from recloop_recommenders.protocol import (
     Checkpointed,
     Demanding,
@@ -23,7 +24,7 @@ from recloop_recommenders.protocol import (
 )
 from recloop_recommenders.query_cache import QueryCache
 from recloop_recommenders.registry import build_padding, build_recommender, build_reranker
-from recloop_schemas.data.arrays import Floats, Int32s
+from recloop_schemas.data.arrays import EMPTY, Flags, Floats, Int32s
 from recloop_schemas.data.dataset import Catalogue
 from recloop_schemas.settings.rerankers import PoolSettings
 from recloop_schemas.settings.run import Settings
@@ -126,6 +127,8 @@ class Pipeline:
                 lambda: scores(pool),
             )
             playlists = self.reranker.rerank(pool, length, context)
+            if past.holds_back:
+                playlists = only(Ranking(playlists, None), past.released, length).items
             personal |= context.was_personal
         if self.padding:
             spare, _ = self._best(self.padding, replace(queries, scored=False), length, past)
@@ -138,8 +141,33 @@ class Pipeline:
         if self.shares_answers:
             cache = QueryCache(model, len(past.catalogue), self.seed)
             recommend = self._caches.setdefault(id(model), cache).recommend
+        if past.holds_back:
+            recommend = partial(_released_only, recommend, past.released)
         if not self.exclude_seed:
             ranking = recommend(queries, count)
             return ranking.items, ranking
         ranking = recommend(queries, count + int(seeds.lengths.max()))
         return without(ranking.items, seeds.offsets, seeds.values, count), ranking
+
+
+def _released_only(
+    recommend: Callable[[Queries, int], Ranking],
+    released: Flags,
+    queries: Queries,
+    length: int,
+    asked: int = 0,
+) -> Ranking:
+    """A model that scores every item may offer some before their release.
+
+    It is then asked for twice as many.
+    """
+    answer = recommend(queries, asked := asked or length)
+    if released[answer.items[answer.items != EMPTY]].all() and asked == length:
+        return answer
+    ranking = only(answer, released, length)
+    if len(short := np.flatnonzero((ranking.items[:, -1] == EMPTY) & (answer.items[:, -1] != EMPTY))):
+        more = _released_only(recommend, released, queries.take(short), length, 2 * asked)
+        ranking.items[short] = more.items
+        if ranking.scores is not None:
+            ranking.scores[short] = more.scores
+    return ranking

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recloop_recommenders.compiled import in_parallel, inline_kernel, kernel, thread_zeros
-from recloop_schemas.data.arrays import EMPTY, Floats, Int32s, Int64s
+from recloop_recommenders.protocol import Ranking
+from recloop_schemas.data.arrays import EMPTY, Flags, Floats, Int32s, Int64s, Spans
 
 
 def demote(pool: Int32s, penalties: Floats, length: int) -> Int32s:
@@ -75,6 +76,41 @@ def scores_of(playlists: Int32s, pool: Int32s, scores: Floats) -> Floats:
                     break
                 at = at + 1 if at + 1 < width else 0
     return found
+
+
+def only(ranking: Ranking, wanted: Flags, length: int) -> Ranking:
+    """Each row's first `length` items that are wanted."""
+    unwanted = ~wanted[ranking.items] | (ranking.items == EMPTY)
+    places = np.argsort(unwanted, axis=1, kind="stable")[:, :length]
+    items = np.take_along_axis(np.where(unwanted, np.int32(EMPTY), ranking.items), places, axis=1)
+    return Ranking(
+        items, None if ranking.scores is None else np.take_along_axis(ranking.scores, places, axis=1)
+    )
+
+
+def occurrences(values: Int32s, plays: Spans, size: int, labels: Int32s | None = None) -> Floats:
+    """How often each value occurs in its row of `plays`, or among their `labels`. Values lie below `size`."""
+    return _occurrences(values, plays, np.argsort(plays.starts, kind="stable"), size, labels)
+
+
+@kernel
+def _occurrences(values: Int32s, plays: Spans, order: Int64s, size: int, labels: Int32s | None) -> Floats:
+    """In `order`, the rows of one person come together, and their plays are counted once."""
+    times, counts = (
+        np.empty(values.shape),
+        np.zeros(size + 1, np.int32),
+    )  # by value + 1, so that EMPTY has a cell
+    start = stop = 0
+    for row in order:
+        if (start, stop) != (plays.starts[row], plays.stops[row]):
+            for item in plays.values[start:stop]:
+                counts[np.uint32((item if labels is None else labels[item]) + 1)] = 0
+            start, stop = plays.starts[row], plays.stops[row]
+            for item in plays.values[start:stop]:
+                counts[np.uint32((item if labels is None else labels[item]) + 1)] += 1
+        for at in range(values.shape[1]):
+            times[row, at] = counts[np.uint32(values[row, at] + 1)]
+    return times
 
 
 def ranking_kept(playlists: Int32s, pool: Int32s, items: int) -> NDArray[np.float32]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from recloop_recommenders.context import RerankContext
 from recloop_recommenders.draws import training_seed
-from recloop_schemas.data.arrays import EMPTY, Floats, Int32s, Ragged, UInt64s
+from recloop_schemas.data.arrays import EMPTY, Flags, Floats, Int32s, Int64s, Ragged, UInt64s
 from recloop_schemas.data.dataset import Catalogue
 
 Notify: TypeAlias = Callable[[str], None]
@@ -34,6 +34,12 @@ class TrainingLog:
     """For whatever is random in training. It follows the run's seed and the night, and lies below 2³¹."""
     listener_count: int = 0
     """How many listeners the run has, where some of them may have no session in this log."""
+    rounds_done: int = 0
+
+    @property
+    def released(self) -> Flags:
+        """For each item, whether it exists by this night."""
+        return self.catalogue.released(self.rounds_done)
 
     @classmethod
     def of_real(cls, catalogue: Catalogue, sessions: Ragged, run_seed: int) -> Self:
@@ -49,7 +55,7 @@ class TrainingLog:
 
     @property
     def listeners(self) -> Int32s:
-        """Whose session each is. Listener `n` is the one who stands for real session `n`."""
+        """Whose session each is. Listener `n` stands for real session `n`, and perhaps for its user."""
         return np.concatenate(self.owners) if self.owners else np.arange(len(self), dtype=np.int32)
 
     @property
@@ -88,12 +94,16 @@ class Queries:
     ties: UInt64s
     """A tie seed per query, below 2⁵³. Among equal scores the lower `mix(tie, item)` comes first."""
     listeners: Int32s | None = None
-    """For a `personal` model, the number of each listener's real session. None in the accuracy test."""
+    """For a `personal` model, the number of each listener's real session. None if that is unknown."""
     scored: bool = False
     """Whether anybody will read the scores. A model for which they are costly may leave them out if not."""
 
     def __len__(self) -> int:
         return len(self.sessions)
+
+    def take(self, rows: Int64s) -> "Queries":
+        listeners = None if self.listeners is None else self.listeners[rows]
+        return Queries(self.sessions.take(rows), self.ties[rows], listeners, self.scored)
 
     def span(self, start: int, stop: int) -> "Queries":
         listeners = None if self.listeners is None else self.listeners[start:stop]

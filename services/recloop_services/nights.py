@@ -5,6 +5,7 @@ import numpy as np
 from recloop_recommenders.draws import training_seed
 from recloop_recommenders.pipeline import Pipeline
 from recloop_recommenders.protocol import Checkpointed, TrainingLog
+from recloop_schemas.data.arrays import Ragged
 from recloop_services.simulated_plays import OwnedSessions
 from recloop_services.state import RunState
 from recloop_streams.checkpoints import Checkpoints
@@ -12,29 +13,27 @@ from recloop_streams.checkpoints import Checkpoints
 
 def training_log(state: RunState, night: int) -> TrainingLog:
     """What there is to learn from on a night: the real sessions, then the simulated ones."""
-    retraining, real = state.settings.retraining, state.dataset.train.plays
-    if night == 0:
-        return TrainingLog.of_real(state.dataset.catalogue, real, state.settings.seed)
+    retraining, people, known = state.settings.retraining, state.real.people.of_listeners, state.real.known
     until = night * retraining.every
     after = max(0, until - (retraining.window or until))
     growing = state.settings.listening.sessions == "growing"
-    parts = state.simulated.sessions(after, until, growing=growing)
+    parts = state.simulated.sessions(after, until, growing=growing) if night else []
     unchanged = 0
     if not growing and after == 0 and (retraining.real or night > 1):
         unchanged = sum(len(part.plays) for part in parts[: until - retraining.every])
-    if retraining.real:
-        parts, unchanged = (
-            [OwnedSessions(np.arange(len(real), dtype=np.int32), real), *parts],
-            unchanged + len(real),
-        )
+    if retraining.real or not night:
+        listeners = np.flatnonzero(known.lengths).astype(np.int32)
+        real = Ragged(known.offsets[np.append(listeners, len(known))], known.values)
+        parts, unchanged = [OwnedSessions(listeners, real), *parts], unchanged + len(real) * bool(night)
     return TrainingLog(
         state.dataset.catalogue,
         [part.plays for part in parts],
         night,
         unchanged,
-        [part.listeners for part in parts],
+        [people[part.listeners] for part in parts],
         training_seed(state.settings.seed, night),
-        len(real),
+        len(people),
+        until,
     )
 
 

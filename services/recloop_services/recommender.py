@@ -1,13 +1,17 @@
 """The recommender retrains each night, and answers seeds with playlists."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
+from recloop_recommenders.context import Past
 from recloop_recommenders.draws import Purpose, listener_keys
 from recloop_recommenders.evaluation import prefix_batches
-from recloop_recommenders.pipeline import Answer, Pipeline
+from recloop_recommenders.pipeline import Pipeline
 from recloop_recommenders.playlist_ops import ranking_kept
 from recloop_recommenders.protocol import Notify, Queries
-from recloop_schemas.data.arrays import Int32s, Ragged, UInt64s
+from recloop_schemas.data.arrays import EMPTY, Ragged
 from recloop_schemas.events.blocks import Topic
 from recloop_schemas.events.schedule import Step
 from recloop_schemas.events.types import Answers, Questions, Recommendations, Seeds
@@ -15,7 +19,7 @@ from recloop_services.nights import Nights
 from recloop_services.state import RunState
 from recloop_streams.checkpoints import Checkpoints
 
-PURPOSES = {"round": Purpose.PLAYLIST, "probe": Purpose.PROBE, "accuracy": Purpose.ACCURACY}
+PURPOSES = {"round": Purpose.PLAYLIST, "probe": Purpose.PROBE}
 
 
 class RecommenderService:
@@ -40,26 +44,40 @@ class RecommenderService:
         columns = dict(zip(request.layout.names, request.columns(), strict=True))
         # What is random in a probe or the accuracy test is the same at every iteration.
         number = request.number if request.kind == "round" else 0
-        if isinstance(request, Seeds):
-            keys = listener_keys(self._settings.seed, PURPOSES[request.kind], number, request.listener)
-            answer = self._answer(request.seed, keys, request.listener, self._settings.playlist.length)
-            kept = np.full(request.rows, np.nan, np.float32)
-            if request.kind == "probe" and self.pipeline.reranker:
-                kept = ranking_kept(answer.items, answer.pool, len(self._state.dataset.catalogue))
-            return Recommendations(**header, **columns, playlist=Ragged.from_padded(answer.items), kept=kept)
-        asked = request.block * self._state.schedule.block_rows + np.arange(request.rows, dtype=np.int32)
-        keys = listener_keys(self._settings.seed, PURPOSES[request.kind], number, asked)
-        length = max(self._settings.playlist.length, self._settings.accuracy.length)
-        batches = prefix_batches(self._state.dataset.test.plays, request.session, request.prefix_length)
-        answers = [self._answer(queries, keys[rows], None, length) for rows, queries in batches]
-        playlists = Ragged.concat([Ragged.from_padded(answer.items) for answer in answers])
-        return Answers(
-            **header, **columns, playlist=playlists, personal=any(answer.personal for answer in answers)
-        )
+        past = self._state.past(number or self._state.schedule.rounds_before(Step.of(request)))
+        if isinstance(request, Questions):
+            return Answers(**header, **columns, **self._answers(request, past))
+        keys = listener_keys(self._settings.seed, PURPOSES[request.kind], number, request.listener)
+        queries = Queries(request.seed, keys, self._state.real.people.of_listeners[request.listener])
+        answer = self.pipeline.playlists(queries, self._settings.playlist.length, past)
+        kept = np.full(request.rows, np.nan, np.float32)
+        if request.kind == "probe" and self.pipeline.reranker:
+            kept = ranking_kept(answer.items, answer.pool, len(past.catalogue))
+        return Recommendations(**header, **columns, playlist=Ragged.from_padded(answer.items), kept=kept)
 
     def retrain(self, night: int) -> None:
         """Bring the model to this night, if it is not there yet."""
         self._nights.reach(night)
 
-    def _answer(self, seeds: Ragged, keys: UInt64s, listeners: Int32s | None, length: int) -> Answer:
-        return self.pipeline.playlists(Queries(seeds, keys, listeners), length, self._state.past)
+    def _answers(self, request: Questions, past: Past) -> dict[str, Any]:
+        """A held-out session is asked as its user, if that is somebody with a history."""
+        asked = request.block * self._state.schedule.block_rows + np.arange(request.rows, dtype=np.int32)
+        keys, users = (
+            listener_keys(self._settings.seed, Purpose.ACCURACY, 0, asked),
+            self._state.real.people.of_held_out,
+        )
+        length = max(self._settings.playlist.length, self._settings.accuracy.length)
+        playlists, personal = np.empty((request.rows, length), np.int32), False
+        for rows, prefixes in prefix_batches(
+            self._state.dataset.test.plays, request.session, request.prefix_length
+        ):
+            queries = Queries(prefixes, keys[rows], askers := users[request.session[rows]])
+            known, unknown = np.flatnonzero(askers != EMPTY), np.flatnonzero(askers == EMPTY)
+            for own, part in (
+                (known, queries.take(known)),
+                (unknown, replace(queries.take(unknown), listeners=None)),
+            ):
+                answer = self.pipeline.playlists(part, length, past)
+                playlists[rows.start + own], personal = answer.items, personal or answer.personal
+        nobody = (users[: self._settings.accuracy.sessions] == EMPTY).all()
+        return {"playlist": Ragged.from_padded(playlists), "unexercised": bool(personal and nobody)}

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from recloop_listeners.seed_rules import draw_seeds
+from recloop_recommenders.context import Context
 from recloop_recommenders.draws import Purpose, listener_keys
 from recloop_recommenders.evaluation import prefixes
 from recloop_schemas.data.arrays import EMPTY, Flags, Int32s, Ragged
@@ -27,12 +28,13 @@ def questions(test: RealSessions, accuracy: AccuracySettings) -> tuple[Int32s, I
 class Seeder:
     def __init__(self, state: RunState) -> None:
         self._state, self._settings = state, state.settings
-        self._carries = "last-played" in (self._settings.seeds.later, self._settings.probe.seeds)
-        self.follows: tuple[Topic, ...] = ("control", "history", *(("listens",) if self._carries else ()))
+        carries = "last-played" in (self._settings.seeds.later, self._settings.probe.seeds)
+        self._remembers = carries or (self._settings.seeds.first == "taste" and self._settings.taste_follows)
+        self.follows: tuple[Topic, ...] = ("control", "history", *(("listens",) if self._remembers else ()))
         self._taking_part: tuple[int, Flags] | None = None
 
     def is_ready(self, request: Opened) -> bool:
-        return self._state.is_ready(Step.of(request), listens=self._carries)
+        return self._state.is_ready(Step.of(request), listens=self._remembers)
 
     def handle(self, request: Opened) -> Seeds | Questions:
         header = request.header() | {"night": self._state.schedule.night(Step.of(request))}
@@ -49,14 +51,26 @@ class Seeder:
             carries = self._settings.probe.seeds == "last-played"
         # A listener with no plays to carry over starts from the seed of round 1.
         number = request.number if request.kind == "round" and not carries else 1
-        keys = listener_keys(self._settings.seed, Purpose.SEED, number, listeners)
-        seeds = draw_seeds(self._settings.seeds, self._state.dataset, listeners, keys)
-        carried = np.zeros(len(listeners), np.bool_)
+        seeds, carried = self._draw(number, listeners), np.zeros(len(listeners), np.bool_)
         if carries:
             last = self._state.simulated.by_listener.last(listeners, self._settings.seeds.length)
             carried = last[:, -1] != EMPTY
             seeds[carried] = last[carried]
         return Seeds(**header, listener=listeners, seed=Ragged.from_padded(seeds), carried=carried)
+
+    def _draw(self, number: int, listeners: Int32s) -> Int32s:
+        """The seeds of this round."""
+        state, settings = self._state, self._settings.seeds
+        keys, past = (
+            listener_keys(self._settings.seed, Purpose.SEED, number, listeners),
+            state.taste_past(number),
+        )
+        if settings.first != "taste":
+            return draw_seeds(settings, state.real.findable(past.released), past.released, listeners, keys)
+        assert state.taste
+        context = Context(past, Ragged.empty(len(listeners)), keys, state.real.people.of_listeners[listeners])
+        plays = state.taste.draw(np.full(len(listeners), settings.length, np.int32), context)
+        return plays.values.reshape(-1, settings.length)
 
     def _takes_part(self, number: int) -> Flags:
         """The share of the listeners, rounded and at least one, whose keys are lowest in this round."""

@@ -1,11 +1,12 @@
-"""The simulated plays so far, by round for training and by listener for seeds and rerankers."""
+"""The simulated plays so far: by round for training, and by listener or person for all that remembers."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from recloop_schemas.data.arrays import EMPTY, Int32s, Ragged
+from recloop_recommenders.compiled import kernel
+from recloop_schemas.data.arrays import EMPTY, Int32s, Int64s, Ragged, Spans, offsets_of
 from recloop_schemas.events.types import Listens
 
 
@@ -14,57 +15,69 @@ class OwnedSessions(NamedTuple):
     plays: Ragged
 
 
-class ListenerPlays:
-    """Each listener's plays over a span of rounds, oldest first."""
+class OwnedPlays:
+    """Each owner's plays over a span of rounds, oldest first, with room after them for more."""
 
-    def __init__(self, listeners: int) -> None:
-        self.rounds = 0
-        self.counts = np.zeros(listeners, np.int64)
-        self._last_round = np.zeros(listeners, np.int32)
-        self._items = np.full((listeners, 0), EMPTY, np.int32)
+    def __init__(self, owners: Int32s) -> None:
+        """`owners` has one for each listener."""
+        self.rounds, self._owners = 0, owners
+        self._counts, self._starts = np.zeros(len(owners), np.int64), np.zeros(len(owners) + 1, np.int64)
+        self._last_round = np.zeros(len(owners), np.int32)
+        self._items = np.empty(0, np.int32)
 
     def extend(self, rounds: Sequence[OwnedSessions]) -> None:
         for listeners, plays in rounds:
             self.rounds += 1
-            starts, lengths = self.counts[listeners], plays.lengths
-            self._widen(int((starts + lengths).max(initial=0)))
-            first_cells = listeners.astype(np.int64) * self._items.shape[1] + starts
-            cells = np.repeat(first_cells - plays.offsets[:-1], lengths) + np.arange(len(plays.values))
-            self._items.ravel()[cells] = plays.values
-            self.counts[listeners] += lengths
-            self._last_round[listeners] = self.rounds
+            owners = self._owners[listeners]
+            needed = self._counts + np.bincount(owners, plays.lengths, len(self._counts)).astype(np.int64)
+            if (needed > np.diff(self._starts)).any():
+                self._make_room(needed + needed // 2 + 2 * plays.lengths.max())
+            _append(self._items, self._starts, self._counts, owners, plays.spans())
+            self._last_round[owners] = self.rounds
 
-    def of(self, listeners: Int32s) -> Int32s:
-        """(listeners, most plays), with `EMPTY` after each one's last."""
-        return self._items[listeners, : self.counts[listeners].max(initial=0)]
+    def of(self, owners: Int32s) -> Spans:
+        return Spans(self._starts[owners], self._starts[owners] + self._counts[owners], self._items)
 
-    def last(self, listeners: Int32s, length: int) -> Int32s:
-        """(listeners, length): each one's last plays, oldest first, with `EMPTY` before them if too few."""
-        columns = self.counts[listeners, None] + np.arange(-length, 0)
+    def last(self, owners: Int32s, length: int) -> Int32s:
+        """(owners, length): each one's last plays, oldest first, with `EMPTY` before them if too few."""
+        columns = self._counts[owners, None] + np.arange(-length, 0)
         if not self._items.size:
             return np.full(columns.shape, EMPTY, np.int32)
-        return np.where(columns >= 0, self._items[listeners[:, None], columns.clip(0)], np.int32(EMPTY))
+        return np.where(
+            columns >= 0, self._items[self._starts[owners, None] + columns.clip(0)], np.int32(EMPTY)
+        )
 
     def sessions(self) -> list[OwnedSessions]:
-        """One session per listener who has played, by (round of last play, listener), in pieces."""
+        """One session per owner who has played, by (round of last play, owner)."""
         order = np.argsort(self._last_round, kind="stable").astype(np.int32)
-        order = order[self.counts[order] > 0]
-        pieces = (order[at : at + 8192] for at in range(0, len(order), 8192))
-        return [OwnedSessions(listeners, Ragged.from_padded(self.of(listeners))) for listeners in pieces]
+        order = order[self._counts[order] > 0]
+        offsets, rows = offsets_of(self._counts[order]), np.arange(len(order), dtype=np.int32)
+        values = np.empty(offsets[-1], np.int32)
+        _append(values, offsets, np.zeros(len(order), np.int64), rows, self.of(order))
+        return [OwnedSessions(order, Ragged(offsets, values))]
 
-    def _widen(self, width: int) -> None:
-        listeners, room = self._items.shape
-        if width > room:
-            wider = np.full((listeners, width + width // 2), EMPTY, np.int32)
-            wider[:, :room] = self._items
-            self._items = wider
+    def _make_room(self, sizes: Int64s) -> None:
+        everyone = np.arange(len(sizes), dtype=np.int32)
+        before, self._starts = self.of(everyone), offsets_of(sizes)
+        self._items, self._counts = np.empty(self._starts[-1], np.int32), np.zeros_like(self._counts)
+        _append(self._items, self._starts, self._counts, everyone, before)
+
+
+@kernel
+def _append(items: Int32s, starts: Int64s, counts: Int64s, owners: Int32s, plays: Spans) -> None:
+    for row, owner in enumerate(owners):
+        into, count = starts[owner] + counts[owner], plays.stops[row] - plays.starts[row]
+        for at in range(count):
+            items[np.uint64(into + at)] = plays.values[np.uint64(plays.starts[row] + at)]
+        counts[owner] += count
 
 
 class SimulatedPlays:
     def __init__(self, listeners: int) -> None:
-        self._listeners = listeners
+        self._everyone = np.arange(listeners, dtype=np.int32)
         self._rounds: list[OwnedSessions] = []
-        self._by_listener = ListenerPlays(listeners)
+        self._by_listener = OwnedPlays(self._everyone)
+        self._by_person: OwnedPlays | None = None
 
     @property
     def rounds(self) -> int:
@@ -81,10 +94,16 @@ class SimulatedPlays:
         self._rounds.append(OwnedSessions(heard.listener[played], Ragged(offsets, plays.values)))
 
     @property
-    def by_listener(self) -> ListenerPlays:
-        """Brought up to date only when asked for, since most runs never need it."""
-        self._by_listener.extend(self._rounds[self._by_listener.rounds :])
-        return self._by_listener
+    def by_listener(self) -> OwnedPlays:
+        return self._up_to_date(self._by_listener)
+
+    def by_person(self, people: Int32s) -> OwnedPlays:
+        """`people` has one for each listener, and is the same in every call."""
+        if self._by_person is None:
+            self._by_person = (
+                self._by_listener if np.array_equal(people, self._everyone) else OwnedPlays(people)
+            )
+        return self._up_to_date(self._by_person)
 
     def sessions(self, after: int, until: int, *, growing: bool) -> list[OwnedSessions]:
         """The sessions made of the plays of rounds `after + 1` to `until`, oldest first, in pieces."""
@@ -92,6 +111,11 @@ class SimulatedPlays:
             return self._rounds[after:until]
         if (after, until) == (0, self.rounds):
             return self.by_listener.sessions()
-        span = ListenerPlays(self._listeners)
+        span = OwnedPlays(self._everyone)
         span.extend(self._rounds[after:until])
         return span.sessions()
+
+    def _up_to_date(self, plays: OwnedPlays) -> OwnedPlays:
+        """Only when asked for, since most runs never need it."""
+        plays.extend(self._rounds[plays.rounds :])
+        return plays

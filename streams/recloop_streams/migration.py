@@ -18,6 +18,8 @@ _ADDED: dict[str, dict[str, Any]] = {
 """The fields that format 1 lacks, each with the value that says "not known"."""
 _ADDED_COLUMNS: dict[str, dict[str, pa.Scalar]] = {
     "sessions": {"user": pa.scalar(0, pa.int32())},
+    "items": {"release_round": pa.scalar(0, pa.int32())},
+    "listens": {"fit": pa.scalar(float("nan"), pa.float32())},
     "recommendations": {"kept": pa.scalar(float("nan"), pa.float32())},
 }
 

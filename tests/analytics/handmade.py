@@ -61,7 +61,7 @@ def write_run(
                 playlists = Ragged.of(answers[step.number])
                 blocks = [
                     Questions(**header, **asked, night=0),
-                    Answers(**header, **asked, playlist=playlists, personal=False),
+                    Answers(**header, **asked, playlist=playlists, unexercised=False),
                 ]
             else:
                 rows = rounds[step.number - 1] if step.kind == "round" and rounds else everyone
@@ -83,7 +83,7 @@ def _listener_blocks(header, rows, probe):
         Recommendations(**asked, playlist=Ragged.of(probe or listens), kept=unknown),
     ]
     if probe is None:
-        blocks.append(Listens(**asked, listens=Ragged.of(listens), organic=Ragged.of(organic)))
+        blocks.append(Listens(**asked, listens=Ragged.of(listens), organic=Ragged.of(organic), fit=unknown))
     return blocks
 
 

@@ -26,6 +26,12 @@ CASES = [
 
 OPTIONS = [
     {
+        "protocol": "fitted",
+        "releases.share": 0.3,
+        "releases.until": 5,
+        "rerank": {"name": "parity", "attribute": "artist_id", "values": ["1", "2"]},
+    },
+    {
         "algorithm": "sr",
         "rerank": "artist-cap",
         "choice": "decay",

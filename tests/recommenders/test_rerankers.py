@@ -2,14 +2,18 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import rel_entr
 
 from recloop.configure import configure
 from recloop_recommenders.context import Past, RerankContext
 from recloop_recommenders.contract import catalogue_of
 from recloop_recommenders.draws import Purpose, listener_keys
 from recloop_recommenders.playlist_ops import demote
+from recloop_recommenders.protocol import TrainingLog
 from recloop_recommenders.registry import build_reranker
+from recloop_recommenders.rerankers.calibrated import CalibratedReranker
 from recloop_schemas.data.arrays import Ragged
+from recloop_schemas.settings.rerankers import CalibratedSettings
 
 
 def rerank(
@@ -18,7 +22,7 @@ def rerank(
     counts = np.bincount(np.array(exposure, int), minlength=items).astype(np.int32)
     keys = listener_keys(0, Purpose.PLAYLIST, 1, np.arange(rows, dtype=np.int32))
     history = np.tile(np.array(played, np.int32), (rows, 1))
-    past = Past(catalogue_of(items), Ragged.of([seed] * rows), 1, lambda _: history, counts)
+    past = Past(catalogue_of(items), Ragged.of([seed] * rows), 1, Ragged.from_padded(history).spans, counts)
     context = RerankContext(past, past.real, keys, np.arange(rows, dtype=np.int32), exclude_seed, None)
     reranker = build_reranker(configure(None, {"rerank": settings}).settings)
     return Ragged.from_padded(
@@ -66,3 +70,38 @@ def test_exploration_respects_an_excluded_seed_and_a_small_catalogue():
         {"name": "explore", "rate": 1}, [1, -1], 9, rows=50, items=4, seed=(0, 0), exclude_seed=True
     )
     assert {tuple(sorted(playlist)) for playlist in playlists} == {(1, 2, 3)}
+
+
+@given(st.integers(0, 999), st.sampled_from([0, 0.3, 0.9, 1]), st.sampled_from([None, "artist_id"]))
+def test_calibrated_is_stecks_greedy_search(seed, weight, attribute):
+    random, catalogue = np.random.default_rng(seed), catalogue_of(24)
+    real = Ragged.of(random.geometric(0.15, (6, 9)).clip(max=23).tolist())
+    pool, scores = np.int32([random.permutation(24)[:12]]), -np.sort(random.random((1, 12)))
+    reranker = CalibratedReranker(CalibratedSettings(weight=weight, attribute=attribute))
+    reranker.fit(TrainingLog(catalogue, [real]))
+    context = RerankContext(
+        Past(catalogue, real), Ragged.of([[0]]), np.uint64([0]), np.int32([2]), False, lambda: scores
+    )
+
+    plays = np.bincount(real.values, minlength=24)
+    above = [plays[plays > count].sum() / plays.sum() for count in plays]
+    category = [
+        item // 4 if attribute else int(above[item] >= 0.2) + int(above[item] >= 0.8) for item in range(24)
+    ]
+    worth = dict(zip(pool[0], (scores[0] - scores.min()) / np.ptp(scores), strict=True))
+
+    def value(playlist):
+        p, q = (
+            np.bincount([category[item] for item in items], minlength=6) / len(items)
+            for items in (real[2], playlist)
+        )
+        return round(
+            (1 - weight) * sum(map(worth.get, playlist)) - weight * rel_entr(p, 0.99 * q + 0.01 * p).sum(), 10
+        )
+
+    expected = []
+    for _ in range(7):
+        expected.append(
+            max((item for item in pool[0] if item not in expected), key=lambda item: value([*expected, item]))
+        )
+    assert reranker.rerank(pool, 7, context).tolist() == [expected]

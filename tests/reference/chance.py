@@ -1,6 +1,7 @@
 """recloop's random draws, restated with Python integers."""
 
 TIES, SHARE, SEED, CHOICE, ORGANIC, PLAYLIST, PROBE, ACCURACY, TRAINING, NO_FEEDBACK = range(1, 11)
+TASTE, STAND_IN = 11, 12
 
 
 def splitmix64(state, output):

@@ -61,6 +61,7 @@ class Plain:
             "popularity": ratio(sum(own for own, _ in means), len(means)),
             "popularity_rel": ratio(sum(own - seed for own, seed in means), len(means)),
             "fill_rate": len(items) / length / len(playlists),
+            "new_share": None,
             "overlap": ratio(sum(shared), len(shared)),
             "rank_gini": gini(
                 [sum(attention(p.index(item)) for p in playlists if item in p) for item in self.plays]
@@ -105,6 +106,9 @@ class Plain:
             "organic_share": ratio(organic, len(items)),
             "session_length": ratio(sessions.total(), len(+sessions)),
             **self.personal(iteration),
+            # The playlists of such a log are its listens.
+            "uptake": ratio(len(items) - organic, len(items)),
+            **dict.fromkeys(["taste_fit", "listen_new_share", "new_reached", "new_wait"]),
         }
 
     def personal(self, iteration):
@@ -115,21 +119,33 @@ class Plain:
                 known[listener] |= set(seed)
                 for item in listens:
                     if number >= (iteration - 1) * every:
-                        today.setdefault(listener, set()).add(item)
+                        today.setdefault(listener, []).append(item)
                         repeats.append(item in known[listener])
                     known[listener].add(item)
-        cosines = [len(a & b) / math.sqrt(len(a) * len(b)) for a, b in combinations(today.values(), 2)]
+
+        def mix(items):
+            counts = Counter(artists[item] or item for item in items)
+            return Counter({artist: count / len(items) for artist, count in counts.items()})
+
+        drifts = [
+            1 - (mix(items) & mix(self.log["train"][listener])).total() for listener, items in today.items()
+        ]
+        cosines = [
+            len(a & b) / math.sqrt(len(a) * len(b)) for a, b in combinations(map(set, today.values()), 2)
+        ]
         distinct = [len({artists[item] for item in items} - {None}) for items in today.values()]
         return {
             "listener_artists": ratio(sum(distinct), len(distinct)) if any(artists) else None,
             "repeat_share": ratio(sum(repeats), len(repeats)),
             "listener_similarity": ratio(sum(cosines), len(cosines)),
+            "drift": ratio(sum(drifts), len(drifts)),
         }
 
     def real(self):
         plays = list(self.plays.elements())
         spread = {name: value for name, value in self.spread(plays).items() if "coverage" not in name}
         return spread | {
+            "new_share": None,
             "popularity": self.popularity(plays),
             "session_length": len(plays) / len(self.log["train"]),
         }

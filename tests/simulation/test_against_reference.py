@@ -19,7 +19,11 @@ COLUMNS = {
 
 def assert_same(folder, settings, rounds=7):
     metrics = support.run(folder, settings, rounds)
-    expected = Simulation(support.TRAIN, support.TEST, settings).run(rounds)
+    run = RunFolder(folder)
+    parameters = run.started.taste and run.started.taste.parameters.model_dump()
+    expected = Simulation(
+        support.TRAIN, support.TEST, settings, parameters, run.dataset.catalogue.rounds.tolist()
+    ).run(rounds)
     with Database([Member(Snapshot.of(RunFolder(folder)))]) as database:
         for view, columns in COLUMNS.items():
             rows = zip(*database.table(f"select {columns} from {view}").to_pydict().values(), strict=True)
@@ -74,3 +78,40 @@ def test_every_algorithm_and_reranker(tmp_path, algorithm, rerank, protocol):
 )
 def test_every_setting(tmp_path, settings):
     assert_same(tmp_path, settings)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"protocol": "fitted", "rerank.name": "consumption"},
+        {
+            "protocol": "fitted",
+            "taste.memory": 12,
+            "taste.succession": 0.5,
+            "taste.recency": 0.7,
+            "seeds.length": 2,
+            "releases.share": 0.3,
+        },
+        {
+            "protocol": "fitted",
+            "taste.follows": False,
+            "listening.adoption": 0.7,
+            "choice.sensitivity": 0,
+            "listening.share": 0.5,
+        },
+        {"protocol": "fitted", "listening.feedback": False, "listening.history": "listener"},
+        {"taste.name": "chain", "listening.adoption": 0.5, "algorithm.k": 1},
+        {"releases.share": 0.6, "listening.adoption": 0.5, "playlist.padding": "random", "algorithm.k": 2},
+        {
+            "releases.share": 0.4,
+            "protocol": "released",
+            "algorithm.name": "random",
+            "rerank.name": "exposure",
+        },
+        {"rerank.name": "parity", "rerank.attribute": "artist_id", "rerank.values": ["1", "2", "7"]},
+    ],
+    ids=str,
+)
+def test_taste_releases_and_parity(tmp_path, settings):
+    assert_same(tmp_path, settings, rounds=4)

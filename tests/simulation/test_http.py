@@ -72,6 +72,7 @@ def snapshot(folder):
     [
         {"rerank": "exposure"},
         {"rerank": "examples.xquad:XQuad"},
+        {"protocol": "fitted", "releases.share": 0.4},
         {"protocol": "released", "listening.share": 0.5, "seeds.length": 2},
     ],
 )

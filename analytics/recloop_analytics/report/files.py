@@ -2,40 +2,31 @@
 
 import io
 from collections.abc import Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 
 from recloop_analytics.arms import summarise
 from recloop_analytics.collection import Collection
 from recloop_analytics.formats import WRITERS
-from recloop_analytics.report import tables
+from recloop_analytics.report import listeners, tables
 from recloop_analytics.report.drawing import Picture, house_style, picture
 from recloop_analytics.report.figures import Figures
 from recloop_analytics.report.findings import Findings
+from recloop_analytics.report.pages import beside_page, places, render, write_page
 from recloop_analytics.report.shifts import Shift, shift_of
 from recloop_schemas.errors import InputError
-from recloop_schemas.files import atomic_write
-from recloop_schemas.text import counted, printable
 
 DETAILED_ARMS = 24
 """The most arms that get a Lorenz curve, winners and losers."""
 
-_SIGNATURE = b'<meta name="generator" content="recloop'
+PAGE = "report.html"
 
 
 def write_report(collection: Collection, out: Path) -> Path:
     """Write the page, in place of an earlier report but of no other file, and give its path."""
-    is_page = out.suffix.lower() in (".html", ".htm")
-    page, folder = (out, out.with_name(f"{out.stem}_files")) if is_page else (out / "report.html", out)
-    if page.exists() and not (page.is_file() and _SIGNATURE in page.read_bytes()):
-        raise InputError(f"{page} exists and is not a recloop report; choose another --out")
-    if blocker := next((path for path in (folder, *folder.parents) if path.is_file()), None):
-        raise InputError(f"{blocker} is a file, not a folder; choose another --out")
+    places(out, PAGE)  # Refused before the work.
     if not collection.counted:
         raise InputError(
             f"nothing to report yet: no {'run' if collection.is_study else 'iteration'} has finished"
@@ -54,21 +45,8 @@ def write_report(collection: Collection, out: Path) -> Path:
         "tables/comparison.csv": _text("csv", _marked(comparison, collection)),
         "tables/comparison.tex": _text("latex", _marked(comparison, collection)),
     }
-    for name, drawn in pictures.items():
-        beside[f"figures/{name}.svg"] = drawn.svg.encode() if drawn else None
-        beside[f"figures/{name}.png"] = drawn.png if drawn else None
     html = _page(collection, pictures, shifts=shifts, first=first, last=last)
-
-    had_report = page.exists()
-    if not had_report and (taken := next((name for name in beside if (folder / name).exists()), None)):
-        raise InputError(f"{folder / taken} exists and belongs to no report; choose another --out")
-    for path, data in {page: html.encode(), **{folder / name: data for name, data in beside.items()}}.items():
-        if data:
-            with atomic_write(path) as file:
-                file.write(data)
-        else:
-            path.unlink(missing_ok=True)  # The report before may have had it.
-    return page
+    return write_page(out, PAGE, html, beside | beside_page(pictures))
 
 
 def _pictures(collection: Collection, shifts: list[Shift]) -> dict[str, Picture | None]:
@@ -84,7 +62,10 @@ def _pictures(collection: Collection, shifts: list[Shift]) -> dict[str, Picture 
             "listening": draw.over_time(
                 ("listen_gini", "listen_coverage", "listen_popularity", "session_length")
             ),
-            "listeners": draw.over_time(("listener_artists", "repeat_share", "listener_similarity")),
+            "listeners": draw.over_time(
+                ("listener_artists", "repeat_share", "listener_similarity", "drift", "uptake", "taste_fit")
+            ),
+            "releases": draw.over_time(("new_share", "listen_new_share", "new_reached", "new_wait")),
         }
         return {
             name: picture(figure, collection.synthetic) if figure else None
@@ -93,30 +74,22 @@ def _pictures(collection: Collection, shifts: list[Shift]) -> dict[str, Picture 
 
 
 def _page(collection: Collection, pictures: Mapping[str, Picture | None], **parts: Any) -> str:
-    def shown(value: Any) -> Any:
-        return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
-
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=shown,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"n": "{:,}".format, "counted": counted}
     differing, shared = tables.settings_rows(collection)
-    return environment.get_template("page.html").render(
+    return render(
+        "page.html",
+        pictures,
         collection=collection,
         arms=collection.arms,
         pens=Figures.of(collection).pens,
-        figures={name: Markup(p.svg[p.svg.index("<svg") :]) for name, p in pictures.items() if p},
         readings=tables.readings(collection),
+        fits=tables.fits(collection),
         differing=differing,
         shared=shared,
         findings=Findings(collection),
         measures=collection.measures,
-        version=version("recloop"),
+        describe=listeners.describe,
+        labels=listeners.LABELS,
+        columns=listeners.COLUMNS,
         **parts,
     )
 

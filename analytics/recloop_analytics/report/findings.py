@@ -10,6 +10,7 @@ from recloop_analytics.collection import Collection
 from recloop_analytics.comparability import obstacle
 from recloop_analytics.comparison import EQUIVALENT, HIGHER, LOWER, NO_DIFFERENCE, NON_INFERIOR, NOT_SHOWN
 from recloop_analytics.measures import Measure, group_of
+from recloop_analytics.report.listeners import is_doubtful
 from recloop_analytics.report.shifts import artist_shares
 from recloop_schemas.text import counted
 
@@ -102,6 +103,11 @@ class Findings:
             f"Not all of these runs can be compared in {listing(names, 'or')}: {why}."
             for why, names in barred.items()
         ]
+        fits = (run.snapshot.folder.started.taste for run in collection.counted)
+        if any(fit and is_doubtful(fit) for fit in fits):
+            found.append(
+                "The fitted listeners did not pass a backtest on this log. See how they were fitted, below."
+            )
         if untested := [f"“{name}”" for name, arm in self.arms.items() if arm.untested]:
             found.append(
                 f"The playlists of {listing(untested)} go by who asks, and in the accuracy test nobody has "

@@ -9,6 +9,7 @@ from recloop_analytics.arms import Arm
 from recloop_analytics.collection import Collection
 from recloop_analytics.measures import MEASURES
 from recloop_schemas.data.ingest_report import IngestReport
+from recloop_schemas.data.taste_report import TasteReport
 
 PAPER_COLUMNS = ("f1", "precision", "recall", "gini", "popularity", "popularity_rel", "coverage", "fill_rate")
 
@@ -67,6 +68,15 @@ def readings(collection: Collection) -> list[tuple[IngestReport, list[str]]]:
     for arm, runs in collection.by_arm().items():
         started = runs[0].snapshot.folder.started
         found.setdefault(started.data, (started.reading, []))[1].append(arm)
+    return list(found.values())
+
+
+def fits(collection: Collection) -> list[tuple[TasteReport, list[str]]]:
+    """Each way in which listeners were fitted, with the arms that have them."""
+    found: dict[str, tuple[TasteReport, list[str]]] = {}
+    for arm, runs in collection.by_arm().items():
+        if (report := runs[0].snapshot.folder.started.taste) and arm not in collection.controls:
+            found.setdefault(report.model_dump_json(), (report, []))[1].append(arm)
     return list(found.values())
 
 

@@ -9,5 +9,6 @@ select
     ) as artist_gini,
     shannon(list(plays)) as entropy,
     coalesce(sum(plays) filter (where long_tail), 0) / sum(plays) as long_tail_share,
-    sum(plays) / $listener_count as session_length
+    sum(plays) / $listener_count as session_length,
+    sum(plays) filter (where release_round > 0) / sum(plays) as new_share
 from $catalogue;

@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 
 from recloop_ingest.drops import Drops
 from recloop_ingest.sessions.cutting import SessionTable
-from recloop_schemas.data.arrays import Ragged, offsets_of
+from recloop_schemas.data.arrays import Ragged, gini, offsets_of
 from recloop_schemas.data.dataset import Catalogue, Dataset, RealSessions
-from recloop_schemas.data.ingest_report import Lengths, Size
+from recloop_schemas.data.ingest_report import Lengths
 
 
 def as_dataset(sessions: SessionTable, catalogue: pa.Table, drops: Drops) -> Dataset:
@@ -35,12 +35,11 @@ def as_dataset(sessions: SessionTable, catalogue: pa.Table, drops: Drops) -> Dat
 
 def statistics(sessions: SessionTable, catalogue: pa.Table) -> dict[str, Any]:
     counts = np.bincount(sessions.items, minlength=len(catalogue))
-    plays, lengths = np.sort(counts[counts > 0]), sessions.lengths
-    items = len(plays)
+    plays, lengths = counts[counts > 0], sessions.lengths
     return {
         "events": len(sessions.items),
         "sessions": len(lengths),
-        "items": items,
+        "items": len(plays),
         "users": np.count_nonzero(np.bincount(sessions.users)[1:]),
         "artists": pc.count_distinct(catalogue["artist_id"].filter(counts > 0)).as_py(),
         "first_time": sessions.times.min(),
@@ -48,10 +47,5 @@ def statistics(sessions: SessionTable, catalogue: pa.Table) -> dict[str, Any]:
         "session_lengths": Lengths(
             min=lengths.min(), median=np.median(lengths), mean=lengths.mean(), max=lengths.max()
         ),
-        "gini": (2 * np.arange(1, items + 1) - items - 1) @ plays / (items * plays.sum()),
+        "gini": gini(plays),
     }
-
-
-def size_of(sessions: RealSessions) -> Size:
-    items = sessions.plays.values
-    return Size(events=len(items), sessions=len(sessions), items=int(np.count_nonzero(np.bincount(items))))

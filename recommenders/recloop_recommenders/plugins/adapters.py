@@ -25,7 +25,7 @@ MOST_HISTORY_CELLS = 1 << 24
 """A batch is halved while its `history()` would be larger, as one very long real session would make it."""
 
 
-class _Adapter:
+class Adapter:
     def __init__(self, plugin: Any, name: str) -> None:
         self._plugin, self._name = plugin, name
         self.deterministic = bool(getattr(plugin, "deterministic", True))
@@ -42,15 +42,15 @@ class _Adapter:
             ) from error
 
 
-class _LearningAdapter(_Adapter):
+class _LearningAdapter(Adapter):
     """A plug-in with no `update` is fitted anew each night."""
 
     def fit(self, log: TrainingLog) -> None:
         self._catalogue = log.catalogue
-        self._call("fit", _read_only(log))
+        self._call("fit", read_only_view(log))
 
     def update(self, log: TrainingLog) -> None:
-        self._call("update" if _takes(self._plugin, "update", 1) else "fit", _read_only(log))
+        self._call("update" if _takes(self._plugin, "update", 1) else "fit", read_only_view(log))
 
 
 class CheckedRecommender(_LearningAdapter):
@@ -59,7 +59,7 @@ class CheckedRecommender(_LearningAdapter):
         self.personal = bool(getattr(plugin, "personal", False))
 
     def recommend(self, queries: Queries, length: int) -> Ranking:
-        answer = self._call("recommend", _read_only(queries), length)
+        answer = self._call("recommend", read_only_view(queries), length)
         return checked_ranking(answer, queries, length, len(self._catalogue), self._name)
 
 
@@ -72,20 +72,20 @@ class CheckpointedRecommender(CheckedRecommender):
         self._call("restore", catalogue, weights)
 
 
-class CheckedReranker(_Adapter):
+class CheckedReranker(Adapter):
     def rerank(self, pool: Int32s, length: int, context: RerankContext) -> Int32s:
         def answer(rows: slice, part: RerankContext) -> Int32s:
-            given = self._call("rerank", pool[rows].copy(), length, _read_only(part))
+            given = self._call("rerank", pool[rows].copy(), length, read_only_view(part))
             return checked_playlists(given, len(part.seeds), length, len(part.catalogue), self._name)
 
-        return np.concatenate([answer(*batch) for batch in _batches(context)])
+        return np.concatenate([answer(*batch) for batch in batches(context)])
 
 
 class LearningReranker(CheckedReranker, _LearningAdapter):
     """One that has `fit`."""
 
 
-class CheckedChoice(_Adapter):
+class CheckedChoice(Adapter):
     def __init__(self, plugin: Any, name: str) -> None:
         super().__init__(plugin, name)
         self._by_keyword = "context" in inspect.signature(plugin.choose).parameters
@@ -93,15 +93,15 @@ class CheckedChoice(_Adapter):
 
     def choose(self, playlists: Int32s, slots: Int32s, keys: UInt64s, context: Context) -> Flags:
         def answer(rows: slice, part: Context) -> Flags:
-            *arguments, part = _read_only([playlists[rows], slots[rows], keys[rows], part])
+            *arguments, part = read_only_view([playlists[rows], slots[rows], keys[rows], part])
             if self._by_keyword:
                 given = self._call("choose", *arguments, context=part)
             else:
                 given = self._call("choose", *arguments, *[part] * self.reads_context)
             return checked_choice(given, playlists[rows], slots[rows], self._name)
 
-        batches = _batches(context) if self.reads_context else [(slice(None), context)]
-        return np.concatenate([answer(*batch) for batch in batches])
+        parts = batches(context) if self.reads_context else [(slice(None), context)]
+        return np.concatenate([answer(*part) for part in parts])
 
 
 def checked_recommender(plugin: Any, name: str) -> CheckedRecommender:
@@ -127,23 +127,23 @@ def _takes(plugin: Any, method: str, arguments: int) -> bool:
 ContextT = TypeVar("ContextT", bound=Context)
 
 
-def _batches(context: ContextT, first: int = 0) -> Iterator[tuple[slice, ContextT]]:
+def batches(context: ContextT, first: int = 0) -> Iterator[tuple[slice, ContextT]]:
     rows = len(context.seeds)
     if rows <= 1 or context.history_cells() <= MOST_HISTORY_CELLS:
         yield slice(first, first + rows), context
     else:
-        yield from _batches(context.span(slice(0, rows // 2)), first)
-        yield from _batches(context.span(slice(rows // 2, rows)), first + rows // 2)
+        yield from batches(context.span(slice(0, rows // 2)), first)
+        yield from batches(context.span(slice(rows // 2, rows)), first + rows // 2)
 
 
-def _read_only(value: Any) -> Any:
+def read_only_view(value: Any) -> Any:
     """Views that refuse writes. The arrays are the log's own, and a sort in place would change it."""
     if isinstance(value, np.ndarray):
         return read_only(value)
     if isinstance(value, list):
-        return [_read_only(part) for part in value]
+        return [read_only_view(part) for part in value]
     if isinstance(value, TrainingLog | Queries | Context | Ragged):
         return type(value)(
-            **{field.name: _read_only(getattr(value, field.name)) for field in dataclasses.fields(value)}
+            **{field.name: read_only_view(getattr(value, field.name)) for field in dataclasses.fields(value)}
         )
     return value

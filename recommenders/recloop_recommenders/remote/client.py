@@ -64,6 +64,7 @@ class RemoteRecommender:
         self._ids, self._unsent = ItemIds(log.catalogue), []
         self._version = hashlib.sha256(
             ascii(log.catalogue.table.select([0, 1]).to_pydict()).encode()
+            + log.catalogue.rounds.tobytes() * bool(log.catalogue.last_release)
         ).hexdigest()
         self.update(log)
 
@@ -119,12 +120,21 @@ class RemoteRecommender:
             self._notify(f"uploading night {log.night}")
             fresh = log.fresh
             columns = {"items": self._ids.spell(fresh), "listener": log.listeners[log.unchanged :]}
-            if log.night == 0:
+            if log.night == 0 and log.catalogue.last_release and self._traits.catalogue:
+                table, rounds = log.catalogue.table, log.catalogue.rounds
+                items = {
+                    "item": table["item_id"],
+                    "artist": table["artist_id"].fill_null(""),
+                    "release_round": rounds,
+                }
+                self._send("PUT", "/catalogue", {"version": version}, wire.CatalogueUpload, _table(items))
+            if log.night == 0 or log.catalogue.last_release:
                 artists = log.catalogue.table["artist_id"].take(fresh.values).combine_chunks()
                 columns["artists"] = pa.ListArray.from_arrays(columns["items"].offsets, artists)
             named = {"version": version} | (
                 {"previous": previous, "unchanged": log.unchanged} if log.night else {}
             )
+            named |= {"rounds": log.rounds_done} if log.catalogue.last_release else {}
             self._send("PUT", f"/nights/{log.night}", named, wire.Upload, _table(columns))
             if (state := self._trained()).version != version:
                 raise self._failure(

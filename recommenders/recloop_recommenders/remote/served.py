@@ -12,7 +12,7 @@ from recloop_recommenders.pipeline import Pipeline
 from recloop_recommenders.protocol import Queries, TrainingLog
 from recloop_recommenders.remote import wire
 from recloop_recommenders.remote.ids import ItemIds
-from recloop_schemas.data.arrays import EMPTY, Ragged
+from recloop_schemas.data.arrays import EMPTY, Int32s, Ragged
 from recloop_schemas.data.dataset import CATALOGUE_LAYOUT, Catalogue
 from recloop_schemas.settings.run import MAX_PLAYLIST_LENGTH
 
@@ -31,11 +31,25 @@ class Served:
         traits = {
             name: getattr(model, name) for name in ("personal", "deterministic") if hasattr(model, name)
         }
-        self.state = wire.ServerState(night=log.night, version="served", arrow=True, **traits)
+        self.state = wire.ServerState(night=log.night, version="served", arrow=True, catalogue=True, **traits)
         self._uploaded: tuple[int, str] | None = None
+        self._expected: dict[str, Catalogue] = {}
+
+    def expect(self, items: pa.Table, version: str) -> None:
+        """Use these items, and not only those played, when night 0 comes with this version."""
+        if pc.count_distinct(items["item"]).as_py() < len(items) or len(items.columns) < 3:
+            raise ValueError("a catalogue has each item once, with its artist and release_round")
+        artists = pc.if_else(pc.equal(items["artist"], ""), None, items["artist"])
+        self._expected = {version: _catalogue_of(items["item"], artists, items["release_round"].to_numpy())}
 
     def accept(
-        self, upload: pa.Table, night: int, version: str, previous: str | None, unchanged: int
+        self,
+        upload: pa.Table,
+        night: int,
+        version: str,
+        previous: str | None,
+        unchanged: int,
+        rounds: int = 0,
     ) -> Callable[[], None] | None:
         """The training that this upload calls for, to be run before the next; None if it is a repeat."""
         if (night, version) == self._uploaded and not self.state.error:
@@ -44,7 +58,7 @@ class Served:
             raise ConflictError("another night is being learned; a server follows one run at a time")
         if night and (night - 1, previous) != (self.state.night, self.state.version):
             raise self._conflict(night - 1, previous)
-        catalogue = self._log.catalogue if night else _catalogue(upload)
+        catalogue = self._log.catalogue if night else self._expected.get(version) or _catalogue(upload)
         ids, kept = self._ids if night else ItemIds(catalogue), unchanged if night else 0
         fresh = ids.number(upload["items"])
         if kept > len(self._log) or not fresh.lengths.all():
@@ -54,8 +68,8 @@ class Served:
         )
         owners = [self._log.listeners[:kept], listeners.astype(np.int32)]
         parts, seed = [self._log.sessions.span(0, kept), fresh], self._pipeline.seed
-        count = self._log.listener_count if night else len(fresh)
-        log = TrainingLog(catalogue, parts, night, kept, owners, training_seed(seed, night), count)
+        count = self._log.listener_count if night else int(listeners.max(initial=-1)) + 1
+        log = TrainingLog(catalogue, parts, night, kept, owners, training_seed(seed, night), count, rounds)
         if not night:
             # Another run takes over, and it brings its own reranker and playlist settings.
             self._pipeline = Pipeline(self._pipeline.model, seed, shares_answers=False)
@@ -110,7 +124,7 @@ class Served:
 
 
 def _catalogue(upload: pa.Table) -> Catalogue:
-    """Every item is played in the real log, so night 0 implies the catalogue."""
+    """Unless some are held back, all items are played in the real log, so night 0 implies the catalogue."""
     items = pc.list_flatten(upload["items"])
     artists = (
         pc.list_flatten(upload["artists"])
@@ -125,5 +139,11 @@ def _catalogue(upload: pa.Table) -> Catalogue:
         .aggregate([("artist_id", "min")])
     )
     table = table.sort_by("item_id")
-    rest = [pa.nulls(len(table), field.type) for field in list(CATALOGUE_LAYOUT)[2:]]
-    return Catalogue(pa.table([table["item_id"], table["artist_id_min"], *rest], CATALOGUE_LAYOUT))
+    return _catalogue_of(table["item_id"], table["artist_id_min"])
+
+
+def _catalogue_of(
+    items: pa.ChunkedArray, artists: pa.ChunkedArray, rounds: Int32s | None = None
+) -> Catalogue:
+    rest = [pa.nulls(len(items), field.type) for field in list(CATALOGUE_LAYOUT)[2:]]
+    return Catalogue(pa.table([items, artists, *rest], CATALOGUE_LAYOUT), rounds)

@@ -44,6 +44,12 @@ def application(served: Served, token: str | None) -> FastAPI:
         """Which night the server has."""
         return served.state
 
+    @app.put("/catalogue", openapi_extra={"requestBody": _content(wire.CatalogueUpload)})
+    async def catalogue(request: Request, version: str) -> wire.ServerState:
+        """The items of the upload of night 0 that has this version."""
+        served.expect(await _body(request, wire.CatalogueUpload, MAX_UPLOAD_BYTES), version)
+        return served.state
+
     @app.put("/nights/{night}", openapi_extra={"requestBody": _content(wire.Upload)})
     async def upload(
         request: Request,
@@ -52,10 +58,11 @@ def application(served: Served, token: str | None) -> FastAPI:
         version: str,
         previous: str | None = None,
         unchanged: Annotated[int, Query(ge=0)] = 0,
+        rounds: Annotated[int, Query(ge=0)] = 0,
     ) -> wire.ServerState:
         """Keep `unchanged` sessions of version `previous`, add these, and retrain. Night 0 starts anew."""
         sessions = await _body(request, wire.Upload, MAX_UPLOAD_BYTES)
-        if train := served.accept(sessions, night, version, previous, unchanged):
+        if train := served.accept(sessions, night, version, previous, unchanged, rounds):
             await asyncio.wait([asyncio.wrap_future(trainer.submit(train))], timeout=SECONDS_BEFORE_ACCEPTED)
         response.status_code = 202 if served.state.training else 200
         return served.state

@@ -37,6 +37,8 @@ class ServerState(BaseModel):
     """Why the last training failed, if it did."""
     arrow: bool = False
     """Whether the server reads and writes Arrow as well as JSON."""
+    catalogue: bool = False
+    """Whether the server wants all items before night 0, in a run in which some are released later."""
     personal: bool = False
     """Whether answers depend on the listener or are random, so that equal queries cannot share one."""
     deterministic: bool = True
@@ -58,7 +60,20 @@ class Upload(Body):
     listener: list[Listener] | None = None
     """Whose session each is. On night 0, listener n has session n."""
     artists: list[list[str | None]] | None = None
-    """On night 0, the artist of each play."""
+    """The artist of each play: on night 0, and on all nights of a run with releases."""
+
+
+class CatalogueUpload(Body):
+    """All items, in the order of their numbers."""
+
+    layout: ClassVar[pa.Schema] = pa.schema(
+        [("item", pa.string()), ("artist", pa.string()), ("release_round", pa.int32())]
+    )
+
+    item: list[str]
+    artist: list[str]
+    """Empty text where it is unknown."""
+    release_round: list[Annotated[int, Field(ge=0, lt=2**31)]]
 
 
 class PlaylistRequests(Body):
@@ -69,7 +84,7 @@ class PlaylistRequests(Body):
     tie: list[Annotated[int, Field(ge=0, lt=2**53)]] | None = None
     """A seed for each query, to break ties and for anything else that is random."""
     listener: list[Listener] | None = None
-    """Who asks. Sent only to a personal model, and not in the accuracy test."""
+    """Who asks. Sent only to a personal model, and only if that is known."""
 
 
 class PlaylistAnswers(Body):

@@ -24,6 +24,7 @@ class ExploreReranker:
             barred,
             context.seeds.values,
             context.keys,
+            np.flatnonzero(context.released),
             len(context.catalogue),
             self.settings.rate,
             length,
@@ -32,13 +33,20 @@ class ExploreReranker:
 
 @kernel
 def _explore(
-    pool: Int32s, barred_offsets: Int64s, barred: Int32s, keys: UInt64s, items: int, rate: float, length: int
+    pool: Int32s,
+    barred_offsets: Int64s,
+    barred: Int32s,
+    keys: UInt64s,
+    released: Int64s,
+    items: int,
+    rate: float,
+    length: int,
 ) -> Int32s:
     playlists = np.full((len(pool), length), EMPTY, np.int32)
     used_by = np.full(items, -1, np.int32)
     for row in range(len(pool)):
         key = mix(keys[row], -2)  # a stream apart from the one that a random model draws from
-        free, filled, next_best, draws = items, 0, 0, length
+        free, filled, next_best, draws = len(released), 0, 0, length
         for at in range(barred_offsets[row], barred_offsets[row + 1]):
             free -= used_by[barred[at]] != row
             used_by[barred[at]] = row
@@ -46,7 +54,7 @@ def _explore(
             item, explores = EMPTY, uniform(key, slot) < rate
             while free > filled and (item == EMPTY or used_by[item] == row):
                 if explores:
-                    item, draws = below(key, draws, items), draws + 1
+                    item, draws = released[below(key, draws, len(released))], draws + 1
                 elif next_best < pool.shape[1]:
                     item, next_best = pool[row, next_best], next_best + 1
                 else:

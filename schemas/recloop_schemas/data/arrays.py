@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Final, Self, TypeAlias, TypeVar
+from typing import Any, Final, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -29,11 +29,36 @@ def read_only(array: NDArray[ScalarT]) -> NDArray[ScalarT]:
     return array
 
 
-def offsets_of(lengths: NDArray[np.integer[Any]]) -> Int64s:
+def offsets_of(lengths: NDArray[np.integer[Any]] | Flags) -> Int64s:
     """Where rows of these lengths start when laid end to end, and where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
+
+
+def gini(counts: NDArray[np.integer[Any]]) -> float:
+    """As the SQL macro of this name, for what is measured before there is a log."""
+    size = len(counts)
+    return float((2.0 * np.arange(1, size + 1) - size - 1) @ np.sort(counts) / (size * float(counts.sum())))
+
+
+class Spans(NamedTuple):
+    """Rows that lie anywhere in `values`, so that taking some copies no items."""
+
+    starts: Int64s
+    stops: Int64s
+    values: Int32s
+
+    @property
+    def widest(self) -> int:
+        return int((self.stops - self.starts).max(initial=0))
+
+    def span(self, rows: slice) -> "Spans":
+        return Spans(self.starts[rows], self.stops[rows], self.values)
+
+    def padded(self) -> Int32s:
+        places = self.starts[:, None] + np.arange(self.widest)
+        return np.where(places < self.stops[:, None], self.values.take(places, mode="clip"), np.int32(EMPTY))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +73,10 @@ class Ragged:
         rows = list(rows)
         lengths = np.array([len(row) for row in rows], np.int64)
         return cls(offsets_of(lengths), np.array([item for row in rows for item in row], np.int32))
+
+    @classmethod
+    def empty(cls, rows: int) -> Self:
+        return cls(np.zeros(rows + 1, np.int64), np.empty(0, np.int32))
 
     @classmethod
     def from_padded(cls, matrix: Int32s) -> Self:
@@ -95,6 +124,21 @@ class Ragged:
         return type(self)(
             offsets, self.values[np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])]
         )
+
+    def spans(self, rows: NDArray[np.integer[Any]] | slice = slice(None)) -> Spans:
+        return Spans(self.offsets[:-1][rows], self.offsets[1:][rows], self.values)
+
+    def keeping(self, wanted: Flags) -> Self:
+        """With only the wanted ones of `values`. Every row stays, if only empty."""
+        return self if wanted.all() else type(self)(offsets_of(wanted)[self.offsets], self.values[wanted])
+
+    def owners(self) -> Int64s:
+        """Each value's row."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def positions(self) -> Int64s:
+        """Each value's place in its row, from 0."""
+        return np.arange(len(self.values)) - np.repeat(self.offsets[:-1], self.lengths)
 
     def padded(self) -> Int32s:
         """A (rows, longest row) matrix with `EMPTY` after each row's end."""

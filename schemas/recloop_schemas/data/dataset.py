@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recloop_schemas.data.arrays import EMPTY, Flags, Floats, Int32s, Ragged, read_only
+from recloop_schemas.data.ingest_report import Size
 from recloop_schemas.errors import InputError
 
 CATALOGUE_LAYOUT = pa.schema(
@@ -28,6 +29,8 @@ class Catalogue:
     """The items played in training, sorted by `item_id` as text. An item's number is its row."""
 
     table: pa.Table  # CATALOGUE_LAYOUT; all but item_id may be null
+    release_rounds: Int32s | None = None
+    """The round from which each item exists, or 0 if it is there from the start. None if all are."""
 
     def __len__(self) -> int:
         return len(self.table)
@@ -35,8 +38,40 @@ class Catalogue:
     @cached_property
     def artists(self) -> Int32s:
         """Each item's artist as a number from 0, or `EMPTY` where it is unknown."""
-        numbers = self.table["artist_id"].combine_chunks().dictionary_encode().indices
-        return read_only(np.array(numbers.fill_null(EMPTY), np.int32))  # Plug-ins see this very array.
+        return read_only(self.numbered("artist_id"))  # Plug-ins see this very array.
+
+    @property
+    def artists_or_items(self) -> Int32s:
+        """`artists`, where an item with none has one of its own."""
+        unknown = self.artists == EMPTY
+        return np.where(unknown, self.artists.max() + np.cumsum(unknown), self.artists).astype(np.int32)
+
+    @cached_property
+    def rounds(self) -> Int32s:
+        """`release_rounds`, with zeros for None."""
+        return np.zeros(len(self), np.int32) if self.release_rounds is None else self.release_rounds
+
+    @cached_property
+    def last_release(self) -> int:
+        return int(self.rounds.max(initial=0))
+
+    def released(self, number: int) -> Flags:
+        """The items that exist in this round. Calls about one round in a row give the very same array."""
+        number = min(number, self.last_release)
+        if number not in self._released:
+            self._released.clear()
+            self._released[number] = read_only(self.rounds <= number)
+        return self._released[number]
+
+    @cached_property
+    def _released(self) -> dict[int, Flags]:
+        return {}
+
+    def numbered(self, attribute: str) -> Int32s:
+        """Each item's value of the attribute as a number from 0, or `EMPTY` where it has none."""
+        return np.array(
+            self.attribute(attribute).combine_chunks().dictionary_encode().indices.fill_null(EMPTY), np.int32
+        )
 
     def require_artists(self, needed_by: str) -> None:
         if (self.artists == EMPTY).all():
@@ -57,7 +92,7 @@ class Catalogue:
             raise InputError(
                 f"{needed_by}: no item's {attribute} is '{absent[0]}'; one that occurs is '{nearest}'"
             )
-        return np.asarray(pc.is_in(column, pa.array(values)))
+        return np.asarray(pc.is_in(column, pa.array(values, pa.string())))
 
     def attribute(self, name: str) -> pa.ChunkedArray:
         """One text value per item, from a column or else from `attributes`. Null where it has none."""
@@ -77,6 +112,11 @@ class RealSessions:
 
     def __len__(self) -> int:
         return len(self.plays)
+
+    @property
+    def size(self) -> Size:
+        items = self.plays.values
+        return Size(events=len(items), sessions=len(self), items=int(np.count_nonzero(np.bincount(items))))
 
 
 @dataclass(frozen=True, eq=False)

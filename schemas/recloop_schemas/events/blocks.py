@@ -69,7 +69,7 @@ class Block(Event):
 
     layout: ClassVar[pa.Schema]
     unhashed: ClassVar[tuple[str, ...]] = ()
-    """Columns that have no part in what is simulated, and so none in the hashes that tell runs apart."""
+    """Columns that describe, or follow from the settings. They are in no hash that tells runs apart."""
 
     @classmethod
     def from_arrow(cls, header: Mapping[str, Any], table: pa.Table | pa.RecordBatch) -> Self:

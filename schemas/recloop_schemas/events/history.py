@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from recloop_schemas.data.arrays import Ragged, offsets_of
-from recloop_schemas.data.dataset import Catalogue, Dataset, RealSessions
+from recloop_schemas.data.dataset import CATALOGUE_LAYOUT, Catalogue, Dataset, RealSessions
 from recloop_schemas.events.blocks import Block, Series, digest_of
 from recloop_schemas.events.types import Items, Plays, Sessions
 
@@ -27,7 +27,7 @@ def cut(event: type[BlockT], header: Mapping[str, Any], table: pa.Table) -> list
 
 
 def history_events(dataset: Dataset) -> list[Block]:
-    catalogue = dataset.catalogue.table
+    catalogue = dataset.catalogue.table.append_column("release_round", [dataset.catalogue.rounds])
     events: list[Block] = [*cut(Items, {}, catalogue.add_column(0, "item", [_numbers(len(catalogue))]))]
     for split, sessions in (("train", dataset.train), ("test", dataset.test)):
         numbers = _numbers(len(sessions))
@@ -43,8 +43,7 @@ def history_events(dataset: Dataset) -> list[Block]:
 
 
 def plays_table(plays: Ragged) -> pa.Table:
-    session = np.repeat(_numbers(len(plays)), plays.lengths)
-    position = (np.arange(len(session)) - plays.offsets[session] + 1).astype(np.int32)
+    session, position = plays.owners().astype(np.int32), (plays.positions() + 1).astype(np.int32)
     return pa.table({"session": session, "position": position, "item": plays.values})
 
 
@@ -67,8 +66,9 @@ def dataset_from(history: Mapping[Series, Sequence[Any]]) -> Dataset:
             whose.user,
         )
 
-    items = Items.join(history[Series("items", "train", 0)]).to_arrow()
-    return Dataset(Catalogue(pa.table(items).drop_columns("item")), sessions("train"), sessions("test"))
+    items = Items.join(history[Series("items", "train", 0)])
+    catalogue = Catalogue(pa.table(items.to_arrow()).select(CATALOGUE_LAYOUT.names), items.release_round)
+    return Dataset(catalogue, sessions("train"), sessions("test"))
 
 
 def _numbers(count: int) -> np.ndarray[Any, Any]:

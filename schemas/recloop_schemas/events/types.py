@@ -9,6 +9,7 @@ from pydantic import Field, InstanceOf
 from recloop_schemas.data.arrays import Ragged
 from recloop_schemas.data.dataset import CATALOGUE_LAYOUT
 from recloop_schemas.data.ingest_report import IngestReport
+from recloop_schemas.data.taste_report import TasteReport
 from recloop_schemas.events.blocks import ITEMS, Block, Event, Topic
 from recloop_schemas.settings.nesting import flatten
 from recloop_schemas.settings.run import Settings
@@ -43,6 +44,8 @@ class Started(Event):
     """Queries in the accuracy test."""
     plugins: Fingerprints
     """The code that the run began with. A plug-in that is not listed began with code that is unknown."""
+    taste: TasteReport | None = None
+    """How the listeners were fitted, if they have taste."""
 
     def changed_code(self, plugins: Fingerprints) -> str | None:
         """The plug-ins whose code was other than this, each with the files that differ."""
@@ -108,7 +111,10 @@ class Items(Block):
 
     topic: ClassVar[Topic] = "history"
     name: ClassVar[str] = "items"
-    layout: ClassVar[pa.Schema] = CATALOGUE_LAYOUT.insert(0, pa.field("item", pa.int32()))
+    layout: ClassVar[pa.Schema] = pa.schema(
+        [("item", pa.int32()), *CATALOGUE_LAYOUT, ("release_round", pa.int32())]
+    )
+    unhashed: ClassVar[tuple[str, ...]] = ("release_round",)
 
     kind: Literal["train"] = "train"
     item: Column
@@ -117,6 +123,7 @@ class Items(Block):
     title: pa.Array
     artist_name: pa.Array
     attributes: pa.Array
+    release_round: Column
 
 
 class Sessions(Block):
@@ -211,8 +218,8 @@ class Answers(Playlists):
     layout: ClassVar[pa.Schema] = Questions.layout.append(pa.field("playlist", ITEMS))
 
     kind: Literal["accuracy"] = "accuracy"
-    personal: bool | None = None
-    """Whether the model or the reranker went by who asks. Null if that is not known."""
+    unexercised: bool | None = None
+    """Whether the model or the reranker goes by who asks, and no held-out session has a known user."""
     session: Column
     prefix_length: Column
 
@@ -222,9 +229,10 @@ class Listens(Block):
 
     topic: ClassVar[Topic] = "listens"
     name: ClassVar[str] = "listens"
-    layout: ClassVar[pa.Schema] = Seeds.layout.append(pa.field("listens", ITEMS)).append(
-        pa.field("organic", ITEMS)
+    layout: ClassVar[pa.Schema] = pa.schema(
+        [*Seeds.layout, ("listens", ITEMS), ("organic", ITEMS), ("fit", pa.float32())]
     )
+    unhashed: ClassVar[tuple[str, ...]] = ("fit",)
 
     kind: Literal["round"] = "round"
     listener: Column
@@ -232,6 +240,7 @@ class Listens(Block):
     carried: Column
     listens: Lists
     organic: Lists
+    fit: Column
 
 
 class Chunk(Block):

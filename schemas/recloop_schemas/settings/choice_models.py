@@ -1,6 +1,6 @@
 """The choice models that a user can name. Each class here is a choice model's one entry."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -11,6 +11,8 @@ class ChoiceSettings(Component):
     """The base of every choice model's settings."""
 
     package = "recloop_listeners"
+    fills: ClassVar[bool] = False
+    """Whether the slots that it leaves unused go to the listener's own music."""
 
 
 class UniformSettings(ChoiceSettings):
@@ -49,6 +51,23 @@ class CascadeSettings(ChoiceSettings):
     """Chance of playing an item that is reached."""
     leave: Probability = 0.05
     """Chance of leaving after an item."""
+
+
+class TasteChoiceSettings(ChoiceSettings):
+    """Each slot goes to an item of the playlist, by its rank and its appeal, or to the listener's own
+    music.
+    """
+
+    implementation = "choice_models:ByTaste"
+    fills = True
+
+    name: Literal["taste"] = "taste"
+    attention: float = Field(1, ge=0, le=10)
+    """An item's odds are 1 / log₂(rank + 1) to this power, times its appeal to the power of `sensitivity`."""
+    sensitivity: float = Field(1, ge=0, le=10)
+    """How much taste counts, β. At 0 the choice is by rank alone."""
+    own_music: float = Field(1, ge=0, le=1e6)
+    """The odds of playing something of one's own instead."""
 
 
 class PluginChoiceSettings(PluginSettings, ChoiceSettings):

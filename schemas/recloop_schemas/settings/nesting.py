@@ -50,7 +50,7 @@ def _merged(above: Keys, *layers: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _in_options(keys: Keys) -> bool:
-    return any(a in ("algorithm", "rerank", "choice") and b == "options" for a, b in pairwise(keys))
+    return any(a in ("algorithm", "rerank", "choice", "taste") and b == "options" for a, b in pairwise(keys))
 
 
 def _as_table(value: Any, own_data: bool) -> Mapping[str, Any]:

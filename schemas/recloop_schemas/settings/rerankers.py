@@ -61,20 +61,49 @@ class ArtistCapSettings(PoolSettings):
     """Most items by one artist in a playlist."""
 
 
-class GroupSettings(PoolSettings):
-    """Moves a group of items down by a fixed number of positions."""
-
-    implementation = "group:GroupReranker"
-
-    name: Literal["group"] = "group"
+class ForGroupSettings(PoolSettings):
     attribute: str
     """The item attribute that defines the group; `artist_id` and `item_id` count as attributes."""
     values: Annotated[list[Annotated[str, Field(coerce_numbers_to_str=True)]], ONE_OR_MORE] = Field(
         min_length=1
     )
     """The values of it that put an item in the group."""
+
+
+class GroupSettings(ForGroupSettings):
+    """Moves a group of items down by a fixed number of positions."""
+
+    implementation = "group:GroupReranker"
+
+    name: Literal["group"] = "group"
     weight: float = 10
     """Positions to move down; negative moves up."""
+
+
+class ParitySettings(ForGroupSettings):
+    """Moves a group up while its share of all slots so far is below a target, and down while it is above."""
+
+    implementation = "parity:ParityReranker"
+    reads_exposure = needs_rounds = True
+
+    name: Literal["parity"] = "parity"
+    target: float | None = Field(None, ge=0, le=1)
+    """The group's share of the slots. By default its share of the real plays."""
+    gain: float = Field(0.7, ge=0, le=10)
+    """About how much of a round's shortfall the next round makes good. Above 1 it overshoots."""
+
+
+class CalibratedSettings(PoolSettings):
+    """Picks items so that the playlist's mix of categories follows that of the listener's real plays."""
+
+    implementation = "calibrated:CalibratedReranker"
+    reads_scores = True
+
+    name: Literal["calibrated"] = "calibrated"
+    attribute: str | None = None
+    """The item attribute that gives the categories. Otherwise they are three bins of popularity."""
+    weight: Probability = 0.9
+    """How much the mix counts against the model's scores, λ."""
 
 
 class ExploreSettings(RerankSettings):

@@ -2,7 +2,7 @@
 create view $listen_metrics as
 with
     counts as materialized (
-        select iteration, listened, plays, long_tail, artist
+        select iteration, listened, plays, long_tail, artist, release_round
         from (
             select iteration, item, count(*) as listened
             from (select iteration, unnest(listens) as item from $days)
@@ -16,6 +16,7 @@ with
             list(listened) as counts,
             sum(listened)::bigint as total,
             sum(listened) filter (where long_tail) as in_tail,
+            sum(listened) filter (where release_round > 0) as new,
             sum(listened * plays) as item_plays
         from counts
         group by iteration
@@ -31,7 +32,7 @@ with
 select
     iteration,
     coalesce(total, 0) as listen_count,
-    gini(counts, $catalogue_size) as listen_gini,
+    gini(counts, item_count) as listen_gini,
     coalesce(len(counts), 0) as listen_coverage,
     gini(artist_counts, artist_count) as listen_artist_gini,
     case when artist_count > 0 then coalesce(len(artist_counts), 0) end as listen_artist_coverage,
@@ -42,9 +43,17 @@ select
     session_length,
     listener_artists,
     repeat_share,
-    listener_similarity
+    listener_similarity,
+    drift,
+    uptake,
+    taste_fit,
+    if($has_releases, coalesce(new, 0) / total, null) as listen_new_share,
+    new_reached,
+    new_wait
 from $session_lengths
-cross join $artist_count
+join $iterations using (iteration)
+left join $playlist_metrics using (iteration)
+left join $release_metrics using (iteration)
 left join by_item using (iteration)
 left join by_artist using (iteration)
 left join $personal_metrics using (iteration)

@@ -2,6 +2,11 @@
 create view $personal_metrics as
 with
     sessions as materialized (select iteration, number, person, seed, listens from $days join $people using (listener)),
+    history as materialized (
+        select person, item, coalesce(artist, item) as artist
+        from $log_train_plays join $people on listener = session join $catalogue using (item)
+        where release_round = 0
+    ),
     heard as materialized (
         select iteration, person, item, count(*) as listens, min(number) as number
         from (select iteration, number, person, unnest(listens) as item from sessions)
@@ -15,7 +20,7 @@ with
             union all
             select person, unnest(seed), 2 * number, 0 from sessions
             union all
-            select person, item, 0, 0 from $log_train_plays join $people on listener = session
+            select person, item, 0, 0 from history
         )
         group by person, item
     ),
@@ -26,6 +31,20 @@ with
             ((1 << 30) / sqrt(count(*)))::bigint as weight
         from heard join $catalogue using (item)
         group by all
+    ),
+    likenesses as (
+        -- Of a person's shares of artists, that day and in their real plays.
+        select iteration, sum((least(today, really) * (1::bigint << 40))::bigint) as shared
+        from (
+            select iteration, person, coalesce(artist, item) as artist, sum(heard.listens) / min(by_person.listens) as today
+            from heard join $catalogue using (item) join by_person using (iteration, person)
+            group by all
+        )
+        join (
+            select person, artist, count(*) / sum(count(*)) over (partition by person) as really
+            from history group by person, artist
+        ) using (person, artist)
+        group by iteration
     ),
     cosines as (
         select iteration, sum(products) as cosines
@@ -40,11 +59,13 @@ select
     iteration,
     if(artist_count > 0, artists / people, null) as listener_artists,
     1 - coalesce(discoveries, 0) / listens as repeat_share,
-    cosines / nullif((people * (people - 1))::hugeint << 60, 0) as listener_similarity
+    cosines / nullif((people * (people - 1))::hugeint << 60, 0) as listener_similarity,
+    1 - coalesce(shared, 0) / (people << 40) as drift
 from (
     select iteration, count(*) as people, sum(listens) as listens, sum(artists) as artists
     from by_person group by iteration
 )
 join cosines using (iteration)
 left join (select iteration, count(*) as discoveries from firsts group by iteration) using (iteration)
-cross join $artist_count;
+left join likenesses using (iteration)
+join $iterations using (iteration);

@@ -2,7 +2,7 @@
 create macro $probe_metrics(length) as table
 with
     counts as materialized (
-        select iteration, playlists, weight::hugeint as weight, attention::hugeint as attention, plays, long_tail, artist
+        select iteration, playlists, weight::hugeint as weight, attention::hugeint as attention, plays, long_tail, artist, release_round
         from (
             from $item_counts where length is null
             union all
@@ -17,6 +17,7 @@ with
             list(attention) as attention,
             sum(playlists) as filled,
             sum(playlists) filter (where long_tail) as in_tail,
+            sum(playlists) filter (where release_round > 0) as new,
             sum(playlists * (playlists - 1)) as shared,
             sum(weight * plays) as item_plays
         from counts
@@ -41,7 +42,7 @@ with
     )
 select
     iteration,
-    gini(counts, $catalogue_size) as gini,
+    gini(counts, item_count) as gini,
     coalesce(len(counts), 0) as coverage,
     item_plays / answered as popularity,
     (item_plays - seed_plays) / answered as popularity_rel,
@@ -52,9 +53,9 @@ select
     coalesce(in_tail, 0) / filled as long_tail_share,
     coalesce(shared, 0) / nullif($listener_count * ($listener_count - 1) * least(length, $playlist_length), 0)
         as overlap,
-    gini(attention, $catalogue_size) as rank_gini
+    gini(attention, item_count) as rank_gini,
+    if($has_releases, coalesce(new, 0) / filled, null) as new_share
 from $iterations
-cross join $artist_count
 left join by_item using (iteration)
 left join by_artist using (iteration)
 left join by_seed using (iteration)

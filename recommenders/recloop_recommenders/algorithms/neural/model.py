@@ -82,7 +82,11 @@ class NeuralRecommender:
                 self._weights = self._weights or Weights(
                     self.network, len(log.catalogue), random, self.device
                 )
-                self._follow(Trainer(self.network, self._weights, log.sessions, random), epochs, log.night)
+                self._follow(
+                    Trainer(self.network, self._weights, log.sessions, random, released=log.released),
+                    epochs,
+                    log.night,
+                )
         except BaseException:
             self._weights = None  # Half-trained weights must answer nothing.
             raise

@@ -10,9 +10,9 @@ from recloop_recommenders.algorithms.neural.cpu.engine import CpuEngine
 from recloop_recommenders.algorithms.neural.cuda.engine import TensorEngine
 from recloop_recommenders.algorithms.neural.dropout import WINDOWS, new_masks
 from recloop_recommenders.algorithms.neural.network import Network
-from recloop_recommenders.algorithms.neural.objective import Rivals
+from recloop_recommenders.algorithms.neural.objective import EXCLUDED, Rivals
 from recloop_recommenders.algorithms.neural.weights import Weights
-from recloop_schemas.data.arrays import Floats, Ragged
+from recloop_schemas.data.arrays import Flags, Floats, Ragged
 from recloop_schemas.settings.neural import NeuralSettings
 
 FEWEST_STEPS = 200
@@ -36,7 +36,10 @@ def batch_size(settings: NeuralSettings, targets: int) -> int:
 
 
 class Trainer:
-    """Trains `weights` on one night's sessions, in batches of `size` plays unless it is to choose."""
+    """Trains `weights` on one night's sessions, in batches of `size` plays unless it is to choose.
+
+    Items that are not `released` are never ranked against.
+    """
 
     def __init__(
         self,
@@ -45,6 +48,7 @@ class Trainer:
         sessions: Ragged,
         random: np.random.Generator,
         size: int | None = None,
+        released: Flags | None = None,
     ) -> None:
         self._network, self._weights, self._sessions, self._random = network, weights, sessions, random
         settings, items = network.settings, len(weights.items)
@@ -55,11 +59,12 @@ class Trainer:
         # An item that this night's log lacks must still be drawn, or it would keep its old scores for ever.
         plays = np.maximum(np.bincount(sessions.values, minlength=items), 1)
         negatives = min(settings.negatives, max(FEWEST_NEGATIVES, items // ITEMS_PER_NEGATIVE))
-        objective = network.objective(plays, negatives)
+        objective, out = network.objective(plays, negatives), True if released is None else released
+        objective.corrections[1] += np.where(out, 0, -EXCLUDED)
         if objective.rivals == Rivals.CATALOGUE:
             negatives, self._negatives = items, every_item(items)
         else:
-            self._negatives = negative_draws(plays**settings.alpha, negatives, random)
+            self._negatives = negative_draws(plays**settings.alpha * out, negatives, random)
         self._at_once = int(
             np.clip(SCORES_AT_ONCE // (max(self._size, SMALLEST_BATCH) * negatives), 1, MOST_STEPS_AT_ONCE)
         )

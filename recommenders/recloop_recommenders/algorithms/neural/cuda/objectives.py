@@ -88,7 +88,7 @@ class WholeCatalogue(TensorObjective):
     """Its negatives are all the items, in order."""
 
     def __call__(self, vectors: Tensor, table: Tensor, items: Items, scale: float) -> Gradients:
-        loss, slopes = self._loss(vectors @ table.T, items.targets.long()[:, None])
+        loss, slopes = self._loss((vectors @ table.T).sub_(self._as_negative), items.targets.long()[:, None])
         return Gradients(loss, (slopes @ table).mul_(scale), items.negatives, slopes.T @ (vectors * scale))
 
 

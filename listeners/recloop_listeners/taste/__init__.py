@@ -1,0 +1,1 @@
+"""What each person likes: the built-in chain, its fitting, and its backtest."""
