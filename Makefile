@@ -13,11 +13,11 @@ $(UV):
 
 # These two are made again whenever the dependencies change.
 .venv/installed: pyproject.toml constraints.txt | $(UV)
-	$(UV) pip install --quiet --python .venv --constraint constraints.txt --editable .
+	$(UV) pip install --quiet --compile-bytecode --python .venv --constraint constraints.txt --editable .
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(UV) pip install --quiet --python .venv --constraint constraints.txt --editable ".[dev]"
+	$(UV) pip install --quiet --compile-bytecode --python .venv --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
 install: .venv/installed

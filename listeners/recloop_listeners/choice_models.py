@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recloop_recommenders.compiled import kernel
+from recloop_recommenders.compiled import in_parallel, kernel
 from recloop_recommenders.context import ChoiceContext, Context
 from recloop_recommenders.draws import uniform
 from recloop_schemas.data.arrays import EMPTY, Flags, Floats, Int32s, UInt64s
@@ -61,8 +61,16 @@ class ByTaste:
     def choose(self, playlists: Int32s, slots: Int32s, keys: UInt64s, context: ChoiceContext) -> Flags:
         assert context.appeal is not None, "the settings see to a taste model"
         attention = np.log2(np.arange(playlists.shape[1]) + 2.0) ** -self.settings.attention
-        odds = attention * context.appeal**self.settings.sensitivity
-        return _by_odds(playlists, slots, keys, odds, float(self.settings.own_music))
+        appeal, chosen = context.appeal, np.zeros(playlists.shape, np.bool_)
+
+        def work(rows: slice) -> None:
+            odds = attention * appeal[rows] ** self.settings.sensitivity
+            chosen[rows] = _by_odds(
+                playlists[rows], slots[rows], keys[rows], odds, float(self.settings.own_music)
+            )
+
+        in_parallel(len(playlists), work)
+        return chosen
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from recloop_listeners.taste.building import build_taste, parameters_of
 from recloop_listeners.taste.calibration import FEWEST_PLAYS
-from recloop_listeners.taste.free_run import free_runs, repeat_share
+from recloop_listeners.taste.free_run import distinct_pairs, free_runs, repeat_share
 from recloop_listeners.taste.protocol import TasteLog
 from recloop_schemas.data.arrays import EMPTY, Int64s, Ragged, gini
 from recloop_schemas.data.taste_report import BacktestRow, ChainParameters
@@ -70,15 +70,12 @@ def _trivial(past: TasteLog, future: Ragged, random: np.random.Generator) -> dic
 def _measured(past: TasteLog, future: Ragged) -> tuple[float, ...]:
     """In the order of `_MEASURED`."""
     items, artists = len(past.catalogue), past.catalogue.artists[future.values]
-    plays, pairs = (
-        np.bincount(future.values, minlength=items),
-        np.unique(future.owners() * items + future.values),
-    )
+    plays = np.bincount(future.values, minlength=items)
     follows = future.positions()[1:] > 0
     return (
         gini(plays),
         float(np.mean(plays > 0)),
-        repeat_share(past, future),
+        repeat_share(past.histories, [future]),
         (follows & (np.diff(artists) == 0) & (artists[1:] != EMPTY)).sum() / max(1, follows.sum()),
-        len(pairs) / (future.lengths > 0).sum(),
+        distinct_pairs(future) / (future.lengths > 0).sum(),
     )

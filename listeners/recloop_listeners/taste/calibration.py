@@ -20,9 +20,9 @@ USUAL = {"recency": 0.6, "succession": 0.5, "popularity": 0.75}
 MOST = {"recency": 3.0, "succession": 1.0, "popularity": 2.0}
 DOUBT = 0.3
 """About how far the likeliest popularity exponent may be from the one that gives the right concentration."""
-MOST_EXPLAINED, MOST_DRAWN = 30_000, 200_000
+MOST_EXPLAINED, MOST_DRAWN = 15_000, 150_000
 """A large log is sampled down to so many later plays."""
-POPULARITY_HALVINGS = 7
+POPULARITY_HALVINGS, REPEAT_CORRECTIONS, CLOSE_ENOUGH = 6, 4, 0.02
 
 
 def calibrate(settings: ChainSettings, log: TasteLog) -> ChainParameters:
@@ -81,13 +81,18 @@ def _repeat_odds(parameters: ChainParameters, log: TasteLog, quarters: list[Ragg
     """The factor by which the chain falls short in the third quarter and in the fourth, as far as they
     agree.
     """
-    shortfalls = []
+    factors = []
     for share, quarter in zip((0.5, EARLIER), quarters[2:], strict=True):
         (chain := Chain(parameters)).fit(past := log.keeping(~log.is_later(share)))
-        drawn = np.mean([repeat_share(past, plays) for plays in free_runs(chain, past, quarter.lengths)])
-        real, drawn = np.clip([repeat_share(past, quarter), drawn], 0.01, 0.99)
-        shortfalls.append(np.log(real / (1 - real)) - np.log(drawn / (1 - drawn)))
-    return round(float(np.exp(np.median([0, *shortfalls]))), 2)
+        for _ in range(REPEAT_CORRECTIONS):
+            futures = [quarter], free_runs(chain, past, quarter.lengths)
+            real, drawn = np.clip([repeat_share(past.histories, each) for each in futures], 0.01, 0.99)
+            factor = chain.parameters.repeat_odds * real / (1 - real) * (1 - drawn) / drawn
+            chain.parameters = parameters.model_copy(update={"repeat_odds": factor})
+            if abs(real - drawn) < CLOSE_ENOUGH:
+                break
+        factors.append(factor)
+    return round(float(np.median([1, *factors])), 2)
 
 
 def _is_steady(chain: Chain, earlier: TasteLog, quarters: list[Ragged]) -> bool:

@@ -123,13 +123,21 @@ def explain(
 
 @inner_kernel
 def _recall(tables: Tables, memory: Memory, past: tuple[Spans, ...], row: int) -> None:
-    too_old = -len(tables.recency)
+    """`_remember` for a whole past. Most of the time goes here, so it keeps its sums in registers."""
+    too_old, count, popularity = -len(tables.recency), 0, 0
     for starts, stops, _ in past:
         too_old += stops[row] - starts[row]
     for starts, stops, values in past:
         for at in range(starts[row] + max(0, too_old), stops[row]):
-            _remember(tables, memory, values[at])
+            item = np.uint32(values[np.uint64(at)])
+            artist, times = tables.artist_of[item], memory.times_heard[item]
+            memory.items[np.uint64(count)], memory.artists[np.uint64(count)] = item, artist
+            memory.times_heard[item] = times + 1
+            gain = tables.popularity[item] * (times == 0)
+            memory.heard_popularity[np.uint32(artist)] += gain
+            count, popularity = count + 1, popularity + gain
         too_old -= stops[row] - starts[row]
+    memory.span[1], memory.span[2] = count, popularity
 
 
 @inner_kernel

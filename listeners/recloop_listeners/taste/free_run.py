@@ -1,6 +1,6 @@
 """Listeners left to themselves, with no recommender."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -23,9 +23,15 @@ def free_runs(taste: Taste, log: TasteLog, counts: Int64s, seed: int = 0) -> Ite
         yield taste.draw(counts.astype(np.int32), Context(past, Ragged.empty(len(people)), keys, people))
 
 
-def repeat_share(past: TasteLog, future: Ragged) -> float:
-    """Of the future's plays, those of an item that the person has played before."""
-    before, after = (
-        plays.owners() * len(past.catalogue) + plays.values for plays in (past.histories, future)
+def distinct_pairs(*parts: Ragged) -> int:
+    """How many pairs of a person and an item the parts have between them."""
+    pairs = np.sort(np.concatenate([plays.owners() << 32 | plays.values for plays in parts]))
+    return int(np.count_nonzero(np.diff(pairs, prepend=-1)))
+
+
+def repeat_share(past: Ragged, futures: Iterable[Ragged]) -> float:
+    """Of a future's plays, those of an item that the person has played before, on average."""
+    known = distinct_pairs(past)
+    return float(
+        np.mean([1 - (distinct_pairs(past, plays) - known) / len(plays.values) for plays in futures])
     )
-    return 1 - len(np.setdiff1d(after, before)) / len(after)

@@ -27,7 +27,7 @@ class ChainSettings(TasteSettings):
 
     name: Literal["chain"] = "chain"
     follows: Follows = True
-    memory: int = Field(1000, ge=1, le=100_000)
+    memory: int = Field(500, ge=1, le=100_000)
     """A listener remembers this many of their latest plays."""
     recency: float | None = Field(None, ge=0, le=3)
     """A repeat copies the play j steps back with weight j to the power of minus this."""
