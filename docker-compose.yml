@@ -27,6 +27,7 @@ services:
   run:
     <<: *recloop
     build: .
+    pull_policy: build  # At every `up`, so that the image is never older than the checkout.
     # Root only until the script has become the owner of this folder, whose uid no image can know.
     user: root
     entrypoint: [simulate]
@@ -43,6 +44,8 @@ services:
         target: /data/${RECLOOP_DATA:-none}
         read_only: true
         bind: {create_host_path: false}
+      # The folder that holds the log, for an item table beside it.
+      - ${RECLOOP_DATA:-./none}/..:/beside:ro
 
   kafka:
     image: apache/kafka:4.1.2

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from recloop.api.status import status
     from recloop.api.study import study
     from recloop.api.tail import tail
+    from recloop.api.topics import topics
     from recloop.api.tune import tune
 
 __version__ = "0.2.0"
@@ -45,6 +46,7 @@ __all__ = [
     "status",
     "study",
     "tail",
+    "topics",
     "tune",
 ]
 

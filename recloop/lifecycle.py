@@ -6,11 +6,13 @@ from pathlib import Path
 
 from recloop.configure import Length, Plan
 from recloop.progress import RunProgress
+from recloop.sizes import check_size
 from recloop.sources import Input, Sources, as_pending, read_pending
 from recloop_recommenders.plugins.loading import fingerprints, require_named, require_unchanged
 from recloop_schemas.data.dataset import Dataset
 from recloop_schemas.errors import InputError, RedoNeededError
 from recloop_schemas.events.types import Fingerprints, Goal
+from recloop_schemas.settings.data import DataSettings
 from recloop_schemas.settings.neural import NeuralSettings
 from recloop_schemas.settings.options import parse
 from recloop_services.archiver import Archiver
@@ -42,12 +44,15 @@ def start(
     with FolderWriter(out) as writer:
         was_pending = (out / PENDING).exists()
         writer.reserve(as_pending(source, plan))
+        runner.remember(out)
         try:
             dataset, reading = source.read(plan.data) if isinstance(source, Sources) else source
+            if isinstance(source, Sources):  # A study has checked its runs, for the machines that do them.
+                check_size(plan, dataset, out)
             started, events = start_events(
                 dataset, reading, plan.settings, plan.rounds, code or fingerprints(plan.settings)
             )
-            runner.register(started, plan.rounds)
+            runner.register(started)
         except InputError:
             if not was_pending:
                 writer.abandon()
@@ -55,7 +60,6 @@ def start(
         archiver = Archiver(started, writer)
         for event in events:
             archiver.follow(event)
-        runner.remember(out)
         if isinstance(source, Sources):
             progress.say(reading.brief())
             _announce_duration(plan, dataset, progress)
@@ -102,6 +106,8 @@ def resume(
         if goal < before:
             raise InputError(f"the run in {run} is set to {before} rounds; --rounds can only extend it")
         require_history(damage)
+        if goal > before:
+            check_size(Plan(folder.started.settings, DataSettings(), goal), folder.dataset, run)
         if redo or goal > before or not folder.finished or any(d.series.name != Goal.name for d in damage):
             require_named(folder.started.settings, plugins)
             code = fingerprints(folder.started.settings)

@@ -15,7 +15,7 @@ from recloop.cli.output import tell
 from recloop_schemas.errors import RecloopError
 
 COMMANDS = {
-    "Simulate": ("demo", "run", "resume", "service", "study"),
+    "Simulate": ("demo", "run", "resume", "service", "topics", "study"),
     "Look at results": ("sql", "report", "status", "replay", "tail"),
     "Data and models": ("inspect", "generate", "backtest", "evaluate", "tune", "serve"),
 }

@@ -92,7 +92,12 @@ def resumable(run: Path) -> Iterator[None]:
     except (InputError, DamagedLogError):
         raise
     except BaseException as error:
-        if holds_run(run) or (run / PENDING).is_file():
+        if isinstance(error, MemoryError):
+            error.add_note(
+                "It would run out again at the same point. Free some memory, or start anew with a "
+                "lower listening.share."
+            )
+        elif holds_run(run) or (run / PENDING).is_file():
             error.add_note(f"Nothing is lost. To carry on: recloop resume {shlex.quote(str(run))}")
         raise
 

@@ -31,6 +31,9 @@ def study(
         typer.Option(metavar="N", min=1, help="Runs at once. By default as many as cores and memory allow."),
     ] = None,
     broker: Broker = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers do the runs.")
+    ] = None,
     redo: Annotated[
         bool, typer.Option("--redo", help="Simulate again the runs made with another version of a plug-in.")
     ] = False,
@@ -58,6 +61,7 @@ def study(
             arms=only,
             jobs=jobs,
             broker=broker,
+            cluster=cluster,
             redo=redo,
             quiet=quiet,
             dry_run=dry_run,

@@ -1,16 +1,11 @@
-"""What a study will cost, and how many of its runs the machine can take at once."""
+"""What a study will cost, and how many of its runs can take place at once."""
 
-import math
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from itertools import cycle, islice
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-import loky
-import psutil
-
 from recloop.configure import Plan
+from recloop.sizes import needs, size
 from recloop.sources import Input
 from recloop.studies.design import PlannedRun
 from recloop.studies.first_model import first_model
@@ -25,8 +20,7 @@ if TYPE_CHECKING:
 
 # Fitted to SKNN on #nowplaying and on synthetic logs, on one core of an AMD EPYC.
 SECONDS_PER_RUN, SECONDS_PER_SLOT, SECONDS_TO_START = 0.7, 0.2e-6, 5
-BYTES_PER_PROCESS, BYTES_PER_PLAY, BYTES_PER_ITEM = 0.6e9, 20, 500
-BYTES_FOR_TORCH = 0.6e9
+SLOWER_WITH_TASTE = 2
 
 
 class Cost(NamedTuple):
@@ -37,8 +31,17 @@ class Cost(NamedTuple):
     card_memory: float = 0
 
 
+class Capacity(NamedTuple):
+    cores: int
+    free_memory: float
+    most_memory: float  # for one run
+    is_local: bool
+
+
 class Budget(NamedTuple):
-    jobs: int
+    jobs: int  # handed out at a time
+    at_once: int
+    threads: int  # that a run asks for
     seconds: float
     disk: float
     guessed: bool  # The speed of the user's own code is unknown.
@@ -46,11 +49,7 @@ class Budget(NamedTuple):
 
     def __str__(self) -> str:
         time = f"{'at least' if self.guessed else 'roughly'} {spoken(self.seconds)}"
-        return f"{self.jobs} at a time: {time}, and {size(self.disk)} of disk"
-
-
-def size(amount: float) -> str:
-    return f"{amount / 1e9:,.1f} GB" if amount >= 1e9 else f"{math.ceil(amount / 1e6)} MB"
+        return f"{self.at_once} at a time: {time}, and {size(self.disk)} of disk"
 
 
 def budget(
@@ -58,6 +57,7 @@ def budget(
     runs: Sequence[PlannedRun],
     inputs: Mapping[DataSettings, Input],
     jobs: int | None,
+    capacity: Capacity,
 ) -> Budget:
     """For the runs, of each of which a share is `left` to do."""
     trials: dict[str, DurationEstimate] = {}
@@ -65,11 +65,13 @@ def budget(
         arm: _cost(plan, inputs[plan.data].dataset, trials)
         for arm, plan in {r.arm: r.plan for r in runs}.items()
     }
-    cores = loky.cpu_count()
+    cores = capacity.cores
     threads = max(getattr(run.plan.settings.algorithm, "threads", None) or 1 for run in runs)
-    fit = int(_free_memory() // max(cost.memory for cost in by_arm.values()))
-    cards = _cards(runs, max(cost.card_memory for cost in by_arm.values()))
-    jobs = max(1, min(len(runs), jobs or min(cores // threads, fit, len(cards) or cores)))
+    cards = _cards(runs, max(cost.card_memory for cost in by_arm.values())) if capacity.is_local else []
+    if capacity.is_local and not jobs:
+        fit = int(capacity.free_memory // max(cost.memory for cost in by_arm.values()))
+        jobs = max(1, min(cores // threads, fit, len(cards) or cores))
+    jobs = min(len(runs), jobs or len(runs))  # A cluster queues them, and may grow for them.
     training = set({(first_model(run.plan.settings), run.plan.data): run.name for run in runs}.values())
     seconds = [
         (by_arm[run.arm].seconds + by_arm[run.arm].first_training * (run.name in training)) * left[run.name]
@@ -77,6 +79,8 @@ def budget(
     ]
     return Budget(
         jobs,
+        jobs if capacity.is_local else min(jobs, cores),
+        threads,
         SECONDS_TO_START + max(*seconds, sum(seconds) / min(jobs, cores)),
         sum(by_arm[run.arm].disk * left[run.name] for run in runs),
         any(outside_names(run.plan.settings) for run in runs),
@@ -100,34 +104,14 @@ def _cards(runs: Sequence[PlannedRun], need: float) -> list[int]:
 
 def _cost(plan: Plan, dataset: Dataset, trials: "dict[str, DurationEstimate]") -> Cost:
     """`trials` remembers the estimates for neural models, since each takes a few seconds."""
-    settings, items, real = plan.settings, len(dataset.catalogue), len(dataset.train.plays.values)
-    sessions = len(dataset.train) * settings.listening.share * plan.rounds
-    playlists = sessions + (len(dataset.train) + len(dataset.test)) * (
-        plan.rounds // settings.retraining.every + 1
-    )
-    slots, listens = playlists * settings.playlist.length, sessions * settings.listening.listens
-    numbers = slots + listens + 3 * playlists * settings.seeds.length + 4 * real
-    seconds = SECONDS_PER_RUN + SECONDS_PER_SLOT * slots
-    disk = numbers * max(1, math.log2(items) / 8) + 40_000 * (plan.rounds + 1)
-    memory = BYTES_PER_PROCESS + BYTES_PER_PLAY * (real + listens) + BYTES_PER_ITEM * items
+    settings, (slots, disk, memory) = plan.settings, needs(plan, dataset)
+    seconds = SECONDS_PER_RUN + SECONDS_PER_SLOT * slots * (SLOWER_WITH_TASTE if settings.has_taste else 1)
     if isinstance(settings.algorithm, NeuralSettings):
         from recloop_recommenders.algorithms.neural import estimate
 
-        trial = repr((first_model(settings), settings.retraining, sessions, listens, plan.data))
+        trial = repr((first_model(settings), settings.retraining, settings.listening, plan.rounds, plan.data))
         if trial not in trials:
             trials[trial] = estimate(settings, dataset, plan.rounds)
-        weights = 3 * 4 * items * settings.algorithm.units  # float32, with the optimiser's two moments
         first = trials[trial].first_training
-        seconds += trials[trial].seconds - first
-        memory += BYTES_FOR_TORCH + 3 * weights
-        return Cost(seconds, disk + 2 * weights, memory, first, trials[trial].card_memory)
+        return Cost(seconds + trials[trial].seconds - first, disk, memory, first, trials[trial].card_memory)
     return Cost(seconds, disk, memory)
-
-
-def _free_memory() -> float:
-    free = float(psutil.virtual_memory().available)
-    with suppress(OSError, ValueError):  # Outside a container there is no such limit.
-        free = min(
-            free, int(Path("/sys/fs/cgroup/memory.max").read_text()) - psutil.Process().memory_info().rss
-        )
-    return free

@@ -4,17 +4,16 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 
-import loky
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from recloop import lifecycle
 from recloop.progress import RunProgress
 from recloop.sources import Input
-from recloop.studies.budget import Budget
 from recloop.studies.design import PlannedRun
 from recloop.studies.first_model import first_model
-from recloop.studies.worker import StudyWorker
+from recloop.studies.pool import Pool
+from recloop.studies.worker import Job
 from recloop_analytics.manifest import run_path
 from recloop_schemas.errors import RecloopError
 from recloop_schemas.events.types import Fingerprints
@@ -44,21 +43,21 @@ def holds_up(busy: PlannedRun, run: PlannedRun, study: Path) -> bool:
 
 
 class Scheduler:
-    """Starts each run's folder here, where the data is, and has a worker carry it on."""
+    """Starts each run's folder here, where the data is, and has the pool carry it on."""
 
     def __init__(
         self,
         study: Path,
         inputs: Mapping[DataSettings, Input],
         code: Mapping[str, Fingerprints],
-        budget: Budget,
+        pool: Pool,
+        jobs: int,
         broker: str | None,
         quiet: bool,
     ) -> None:
-        self._study, self._inputs, self._jobs, self._broker = study, inputs, budget.jobs, broker
-        self._code, self._free_cards = code, list(budget.cards)
-        self._idle: list[StudyWorker] = []
-        self._busy: dict[Future[str | None], tuple[PlannedRun, StudyWorker]] = {}
+        self._study, self._inputs, self._jobs, self._broker = study, inputs, jobs, broker
+        self._code, self._pool = code, pool
+        self._busy: dict[Future[str | None], PlannedRun] = {}
         self._outcomes: dict[str, str | None] = {}
         self._total = 0
         console = Console(
@@ -76,29 +75,22 @@ class Scheduler:
         """Do them all, and give the reason for each that failed."""
         waiting, self._total = list(runs), len(runs)
         task = self._bar.add_task("", total=len(runs))
-        try:
-            with self._bar:
-                while waiting or self._busy:
-                    while len(self._busy) < self._jobs and (
-                        run := next(filter(self._may_start, waiting), None)
-                    ):
-                        waiting.remove(run)
-                        self._start(run)
-                    for future in wait(self._busy, SECONDS_PER_LOOK, FIRST_COMPLETED).done:
-                        self._collect(future)
-                    done = len(self._outcomes) + sum(
-                        share_done(r, self._study) for r, _ in self._busy.values()
-                    )
+        with self._bar:
+            while waiting or self._busy:
+                while len(self._busy) < self._jobs and (run := next(filter(self._may_start, waiting), None)):
+                    waiting.remove(run)
+                    self._start(run)
+                for future in wait(self._busy, SECONDS_PER_LOOK, FIRST_COMPLETED).done:
+                    self._record(self._busy.pop(future), self._pool.collect(future))
+                if not self._bar.disable:
+                    done = len(self._outcomes) + sum(share_done(r, self._study) for r in self._busy.values())
                     self._bar.update(
                         task, completed=done, description=f"{len(self._outcomes)} of {len(runs)} runs"
                     )
-        finally:
-            for worker in (*self._idle, *(worker for _, worker in self._busy.values())):
-                worker.close()
         return {name: fault for name, fault in self._outcomes.items() if fault}
 
     def _may_start(self, run: PlannedRun) -> bool:
-        return not any(holds_up(other, run, self._study) for other, _ in self._busy.values())
+        return not any(holds_up(other, run, self._study) for other in self._busy.values())
 
     def _start(self, run: PlannedRun) -> None:
         path = run_path(self._study, run.name)
@@ -112,22 +104,7 @@ class Scheduler:
         except RecloopError as error:
             self._record(run, str(error))
             return
-        worker = self._idle.pop() if self._idle else self._new_worker()
-        self._busy[worker.submit(path, run.plan.rounds, self._study, runner)] = run, worker
-
-    def _new_worker(self) -> StudyWorker:
-        card = self._free_cards.pop(0) if self._free_cards else None
-        return StudyWorker(max(1, loky.cpu_count() // self._jobs), card)
-
-    def _collect(self, future: Future[str | None]) -> None:
-        run, worker = self._busy.pop(future)
-        if future.exception():
-            worker.close()
-            self._free_cards += [] if worker.card is None else [worker.card]
-            self._record(run, "its process died; if it ran out of memory, try fewer --jobs")
-        else:
-            self._idle.append(worker)
-            self._record(run, future.result())
+        self._busy[self._pool.submit(Job(path, run.plan.rounds, self._study, runner))] = run
 
     def _record(self, run: PlannedRun, fault: str | None) -> None:
         self._outcomes[run.name] = fault

@@ -1,16 +1,19 @@
 """A study from its file to its report."""
 
-import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from recloop import lifecycle
 from recloop.progress import RunProgress
-from recloop.studies.budget import budget, size
+from recloop.sizes import check_size, free_disk, size
+from recloop.studies.budget import budget
 from recloop.studies.design import design
 from recloop.studies.file import StudyFile
 from recloop.studies.inputs import read_inputs
+from recloop.studies.pool import LocalPool, Pool
 from recloop.studies.scheduler import Scheduler, share_done
 from recloop.studies.survey import survey
 from recloop_analytics.collection import Collection
@@ -49,6 +52,7 @@ def conduct(
     arms: Sequence[str] = (),
     jobs: int | None = None,
     broker: str | None = None,
+    cluster: object = None,
     redo: bool = False,
     quiet: bool = False,
     dry_run: bool = False,
@@ -79,25 +83,50 @@ def conduct(
         say(f"{counted(len(earlier.stale), 'run')} made with other code will start again from the first step")
     if earlier.damaged:
         say(f"{counted(len(earlier.damaged), 'damaged run')} will be mended, first {earlier.damaged[0].name}")
-    if due:
-        cost = budget(left, due, inputs, jobs or runner.usual_jobs)
-        say(str(cost))
-        free = shutil.disk_usage(next(path for path in (out, *out.absolute().parents) if path.exists())).free
-        if cost.disk > free:
-            raise InputError(f"the study needs about {size(cost.disk)} in {out}, and {size(free)} are free")
-    if dry_run:
-        return Outcome(None, {})
+    with ExitStack() as stack:
+        pool = stack.enter_context(_pool(cluster, say))
+        if due:
+            plans = {run.arm: run.plan for run in due}
+            capacity = pool.check({arm: plan.settings for arm, plan in plans.items()}, code)
+            for plan in plans.values():
+                check_size(plan, inputs[plan.data].dataset, out, capacity.most_memory)
+            say(str(cost := budget(left, due, inputs, jobs or runner.usual_jobs, capacity)))
+            if cost.disk > (free := free_disk(out)):
+                raise InputError(
+                    f"the study needs about {size(cost.disk)} in {out}, and {size(free)} are free"
+                )
+        if dry_run:
+            return Outcome(None, {})
 
-    with FolderWriter(out):  # Its lock keeps a second study out.
-        for run in earlier.stale:  # All of them now, so that an interruption leaves no arm with two versions.
-            with FolderWriter(path := run_path(out, run.name)) as writer:
-                lifecycle.restart(writer, code[run.arm], last_runner(path, broker or "none"))
-        with atomic_write(out / MANIFEST) as manifest:
-            manifest.write(as_json(planned.manifest))
-        failures = Scheduler(out.absolute(), inputs, code, cost, broker, quiet).run(due) if due else {}
+        stack.enter_context(FolderWriter(out))  # Its lock keeps a second study out.
+        with pool.open(out.absolute(), cost) if due else nullcontext():
+            for run in earlier.stale:  # All now, so that an interruption leaves no arm with two versions.
+                with FolderWriter(path := run_path(out, run.name)) as writer:
+                    lifecycle.restart(writer, code[run.arm], last_runner(path, broker or "none"))
+            with atomic_write(out / MANIFEST) as manifest:
+                manifest.write(as_json(planned.manifest))
+            failures = (
+                Scheduler(out.absolute(), inputs, code, pool, cost.jobs, broker, quiet).run(due)
+                if due
+                else {}
+            )
         if len(failures) == len(planned.runs):
             return Outcome(None, failures)
         from recloop_analytics.report.files import write_report
 
         collection = Collection.open(out)
         return Outcome(write_report(collection, out / "report"), failures, collection)
+
+
+@contextmanager
+def _pool(cluster: object, say: Callable[[str], None]) -> Iterator[Pool]:
+    """`cluster` is None, a Dask scheduler's address or a Dask client, which is left open."""
+    if cluster is None:
+        yield LocalPool()
+        return
+    if not find_spec("distributed"):
+        raise InputError('a study on a cluster needs Dask: in the checkout, pip install ".[cluster]"')
+    from recloop.studies.cluster import ClusterPool, connect
+
+    with connect(cluster) if isinstance(cluster, str) else nullcontext(cluster) as client:
+        yield ClusterPool(client, say)

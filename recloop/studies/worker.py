@@ -5,8 +5,10 @@ import signal
 import threading
 import time
 import warnings
+from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 import loky
 
@@ -20,27 +22,41 @@ from recloop_services.runners.protocol import Runner
 from recloop_streams.folder import RunFolder
 from recloop_streams.writer import FolderWriter
 
+DIED = "its process died; if it ran out of memory, try fewer --jobs"
+
+T = TypeVar("T")
+
+
+class Job(NamedTuple):
+    """A run of a study, whose folder has been started."""
+
+    run: Path
+    rounds: int
+    study: Path
+    runner: Runner
+
 
 class StudyWorker:
-    def __init__(self, threads: int, card: int | None) -> None:
+    def __init__(self, threads: int, card: int | None = None, folder: Path = Path()) -> None:
+        """`folder` is where it looks for plug-ins."""
         self.card = card
         # loky renews a process that has grown, and warns of it although nothing is lost.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         environment = {"NUMBA_NUM_THREADS": str(threads), "OMP_NUM_THREADS": str(threads)}
         self._process = loky.ProcessPoolExecutor(
-            1, initializer=_attach, initargs=(os.getpid(), card), env=environment
+            1, initializer=_attach, initargs=(os.getpid(), card, folder), env=environment
         )
 
-    def submit(self, run: Path, rounds: int, study: Path, runner: Runner) -> Future[str | None]:
-        """`finish` in the process. The future raises if the process dies, which ends this worker."""
-        future: Future[str | None] = self._process.submit(finish, run, rounds, study, runner)
+    def submit(self, function: Callable[..., T], *arguments: Any) -> Future[T]:
+        """The future raises if the process dies, which ends this worker."""
+        future: Future[T] = self._process.submit(function, *arguments)
         return future
 
     def close(self) -> None:
         self._process.shutdown(kill_workers=True)
 
 
-def _attach(parent: int, card: int | None) -> None:
+def _attach(parent: int, card: int | None, folder: Path) -> None:
     """Leave Ctrl-C to the study, and go when it goes: an orphan would keep its run's folder locked."""
 
     def watch() -> None:
@@ -50,14 +66,17 @@ def _attach(parent: int, card: int | None) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+    if folder.is_dir():
+        os.chdir(folder)
     if card is not None:
         import torch
 
         torch.cuda.set_device(card)
 
 
-def finish(run: Path, rounds: int, study: Path, runner: Runner) -> str | None:
-    """Take a run of the study to its goal. Gives why it failed, or None."""
+def finish(job: Job) -> str | None:
+    """Take the run to its goal. Gives why it failed, or None."""
+    run, rounds, study, runner = job
     try:
         folder, quiet = RunFolder(run), RunProgress(quiet=True)
         settings = folder.started.settings

@@ -18,8 +18,11 @@ class Archiver:
     The writer's folder must hold this run, or have been reserved for it.
     """
 
-    def __init__(self, started: Started, writer: FolderWriter) -> None:
-        self._started, self._writer = started, writer
+    def __init__(self, started: Started, writer: FolderWriter, *, keeps_goal: bool = False) -> None:
+        """With `keeps_goal` it stores no more than the folder asks for, though a copy of it may have gone
+        further.
+        """
+        self._started, self._writer, self._keeps_goal = started, writer, keeps_goal
         self._schedule = Schedule(started)
         self._assembler = BlockAssembler()
         self._whole: dict[Series, list[Any]] = {}
@@ -29,19 +32,29 @@ class Archiver:
         self.stored: list[Step] = folder.closed() if folder else []
         self._skipped = {series for step in self.stored for series in self._schedule.series(step)}
         self._skipped |= set(HISTORY if folder else ())
-        self._steps = (step for step in self._schedule.steps(MAX_ROUNDS) if step not in self.stored)
+        steps, stored = self._schedule.steps(self.goal or 0 if keeps_goal else MAX_ROUNDS), set(self.stored)
+        self._steps = (step for step in steps if step not in stored)
         self._next = next(self._steps, None)
 
     @property
     def finished(self) -> bool:
-        return self._schedule.is_finished(set(self.stored), self.goal)
+        return self.goal is not None and not (self._next and self._schedule.is_due(self._next, self.goal))
 
     def follow(self, event: Event) -> None:
-        if isinstance(event, Goal) and (self.goal is None or event.number > self.goal):
+        if (
+            isinstance(event, Goal)
+            and not self._keeps_goal
+            and (self.goal is None or event.number > self.goal)
+        ):
             self.goal = event.number
             if self._has_start:
                 self._writer.add_goal(event)
-        elif isinstance(event, Block) and event.topic != "models" and event.series not in self._skipped:
+        elif (
+            isinstance(event, Block)
+            and self._next
+            and event.topic != "models"
+            and event.series not in self._skipped
+        ):
             if not (blocks := self._assembler.add(event)):
                 return
             self._whole[event.series] = blocks

@@ -8,6 +8,7 @@ from recloop_schemas.events.blocks import Event
 from recloop_schemas.events.history import cut
 from recloop_schemas.events.schedule import Schedule, Step
 from recloop_schemas.events.types import Closed, Exposure, Goal, Opened, Recommendations, Started
+from recloop_schemas.settings.run import MAX_ROUNDS
 
 
 class Coordinator:
@@ -20,16 +21,20 @@ class Coordinator:
         self._opened: set[Step] = set()
         self._arrived: dict[Step, set[tuple[str, int]]] = {}
         self._exposure: dict[Step, Int64s] = {}
+        self._later = self.schedule.steps(MAX_ROUNDS)
+        self._first_open = next(self._later, None)
 
     @property
     def step(self) -> Step | None:
         """The first step that is not closed; None before a goal is known and once it is reached."""
-        steps = () if self.goal is None else self.schedule.steps(self.goal)
-        return next((step for step in steps if step not in self._closed), None)
+        while self._first_open in self._closed:
+            self._first_open = next(self._later, None)
+        step, goal = self._first_open, self.goal
+        return step if step and goal is not None and self.schedule.is_due(step, goal) else None
 
     @property
     def finished(self) -> bool:
-        return self.schedule.is_finished(self._closed, self.goal)
+        return self.goal is not None and self.step is None
 
     def follow(self, event: Event) -> None:
         if isinstance(event, Goal):

@@ -17,6 +17,7 @@ from recloop_schemas.files import as_json, atomic_write
 from recloop_streams import parquet
 from recloop_streams.folder import (
     PENDING,
+    PLACEMENT,
     STARTED,
     Checksums,
     Receipt,
@@ -43,7 +44,7 @@ class FolderWriter:
 
     def __init__(self, path: str | os.PathLike[str], lock: int | None = None) -> None:
         """`lock` is that of a parent process's writer, which has handed the writing over."""
-        self.path = Path(path)
+        self.path, self.is_handed_over = Path(path), lock is not None
         self._made = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -72,7 +73,7 @@ class FolderWriter:
                 f"{self.path} already holds a run; `recloop resume` carries it on, or choose another folder"
             )
         found = sorted(entry.name for entry in self.path.iterdir() if entry.name != f"{PENDING}.tmp")
-        if found and (PENDING not in found or set(found) - {PENDING, "control", "history"}):
+        if found and (PENDING not in found or set(found) - {PENDING, PLACEMENT, "control", "history"}):
             raise InputError(
                 f"{self.path} holds other files, such as {found[0]}; choose a new or empty folder"
             )
@@ -81,6 +82,7 @@ class FolderWriter:
     def abandon(self) -> None:
         """Undo `reserve`, for input that turned out to be unusable."""
         (self.path / PENDING).unlink()
+        (self.path / PLACEMENT).unlink(missing_ok=True)
         for folder in self._made:
             if not any(folder.iterdir()):
                 folder.rmdir()

@@ -5,8 +5,8 @@ from functools import partial
 
 import pytest
 
-from tests.kafka.brokers import ContainerBroker, GivenBroker, LocalBroker, docker_answers
-from tests.kafka.running import Running, skip
+from tests.kafka.brokers import Cluster, ContainerBroker, GivenBroker, SecureBroker, docker_answers
+from tests.kafka.running import Running, skip, wait_until
 from tests.support import TEST, TRAIN
 from tools.broker import lacking
 
@@ -18,11 +18,24 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture(scope="session")
-def local_broker(tmp_path_factory):
+def java():
     if missing := lacking():
-        skip(f"neither Docker nor RECLOOP_TEST_BROKER serves, and a local broker needs {missing}")
-    with closing(LocalBroker(tmp_path_factory.mktemp("broker"))) as broker:
+        skip(f"this needs a local broker, and that needs {missing}")
+
+
+@pytest.fixture(scope="session")
+def local_broker(java, tmp_path_factory):
+    with closing(SecureBroker(tmp_path_factory.mktemp("broker")).start()) as broker:
         yield broker
+
+
+@pytest.fixture
+def cluster(java, tmp_path):
+    with closing(Cluster(tmp_path / "cluster")) as cluster:
+        for node in cluster.nodes:
+            node.wait()
+        wait_until(cluster.is_whole)
+        yield cluster
 
 
 @pytest.fixture(scope="session")

@@ -11,11 +11,11 @@ from contextlib import contextmanager, suppress
 import pandas as pd
 import pytest
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
-from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 
 import recloop
 from recloop_streams.kafka import codec, topics
+from recloop_streams.kafka.connection import Broker
 from tests import support
 
 PATIENCE = 180
@@ -76,14 +76,12 @@ class Running:
         return [int(pid) for pid in found.stdout.split()]
 
     def members(self, service):
-        async def members():
-            admin = AIOKafkaAdminClient(bootstrap_servers=self.broker.address)
-            await admin.start()
-            (response,) = await admin.describe_consumer_groups([topics.qualified(self.name, service)])
-            await admin.close()
-            return {member["member_id"] for member in response.to_object()["groups"][0]["members"]}
+        group = topics.qualified(self.name, service)
+        (response,) = self.broker.administer(lambda admin: admin.describe_consumer_groups([group]))
+        return {member["member_id"] for member in response.to_object()["groups"][0]["members"]}
 
-        return asyncio.run(members())
+    def delete(self, topic):
+        self.broker.administer(lambda admin: admin.delete_topics([topics.qualified(self.name, topic)]))
 
     def steps(self):
         return len(list(self.folder.glob("control/closed/*.json"))) - 1
@@ -158,7 +156,7 @@ class Running:
         names = [topics.qualified(self.name, topic) for topic in wanted]
         return AIOKafkaConsumer(
             *names,
-            bootstrap_servers=self.broker.address,
+            **Broker(self.broker.address).options,
             auto_offset_reset="earliest",
             enable_auto_commit=False,
             **options,
@@ -172,7 +170,7 @@ class Running:
     async def _echo(self, stop):
         echoed = set()
         producer = AIOKafkaProducer(
-            bootstrap_servers=self.broker.address, max_request_size=codec.MAX_RECORD_BYTES
+            **Broker(self.broker.address).options, max_request_size=codec.MAX_RECORD_BYTES
         )
         async with self._consumer([*topics.LOG, "models"]) as consumer, producer:
             while not stop.is_set():

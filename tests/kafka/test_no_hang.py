@@ -64,7 +64,7 @@ def test_a_name_that_is_taken(broker, name, tmp_path):
         run(tmp_path / "second", {"algorithm.k": 9}, **where)
     with pytest.raises(recloop.InputError, match="other data"):
         recloop.run(TRAIN[5:], tmp_path / "second", settings={"block_size": 32}, quiet=True, **where)
-    with pytest.raises(recloop.InputError, match="with 6 rounds"):
+    with pytest.raises(recloop.InputError, match="by an earlier run"):
         run(tmp_path / "second", rounds=3, **where)
     assert not (tmp_path / "second").exists()
 

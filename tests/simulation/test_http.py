@@ -98,7 +98,12 @@ def test_requests_by_hand(server):
         assert client.post("/playlists?length=2", json={"query": [["a"]]}).json() == {
             "playlist": [["a", "b"]]
         }
-        assert set(client.get("/openapi.json").json()["paths"]) == {"/night", "/nights/{night}", "/playlists"}
+        assert set(client.get("/openapi.json").json()["paths"]) == {
+            "/catalogue",
+            "/night",
+            "/nights/{night}",
+            "/playlists",
+        }
         for status, text, response in [
             (422, "unknown item 'z'", client.post("/playlists", json={"query": [["z"]]})),
             (422, "empty query", client.post("/playlists", json={"query": [[]]})),
@@ -189,3 +194,23 @@ def test_wrong_scores_stop_the_run(example, tmp_path, scores):
     faults.append(lambda request: request.query_params.get("scores") == "true" and Response(body))
     with pytest.raises(RecloopError, match="returned scores that are not one"):
         support.run(tmp_path, {"block_size": 1}, algorithm=address, rerank="examples.xquad:XQuad")
+
+
+def test_a_large_request_misaligned_artists_and_a_client_that_hangs_up(finished):
+    with serving(finished) as (process, address), httpx.Client(base_url=address, trust_env=False) as client:
+        upload = {"items": [["a", "b"], ["a", "c", "d"]], "artists": [["x", "y", "x"], ["z", "z"]]}
+        refused = client.put("/nights/0?version=v0", json=upload)
+        assert (refused.status_code, "as many artists as items" in refused.text) == (422, True)
+        client.put("/nights/0?version=v0", json={"items": upload["items"]}).raise_for_status()
+
+        with socket.create_connection(("127.0.0.1", int(address.rpartition(":")[2]))) as leaver:
+            head = "POST /playlists HTTP/1.1", "Host: localhost", "Content-Type: application/json"
+            leaver.sendall("\r\n".join([*head, "Content-Length: 99", "", "{"]).encode())
+
+        def ask(queries):
+            return client.post("/playlists?length=1000", json={"query": queries, "tie": [7] * len(queries)})
+
+        few = [["a"], ["b"], ["c", "d"]]
+        assert ask(few * 200).json()["playlist"] == ask(few).json()["playlist"] * 200  # In five parts.
+        process.terminate()
+        assert "Traceback" not in process.stderr.read()

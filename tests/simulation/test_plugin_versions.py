@@ -206,7 +206,7 @@ def test_weights_that_are_no_arrays_are_refused(tmp_path):
 
 @pytest.mark.slow
 def test_a_study_never_mixes_two_versions_and_mends_its_runs(write, monkeypatch):
-    monkeypatch.setattr("recloop.studies.study.report", lambda out: out)
+    monkeypatch.setattr("recloop_analytics.report.files.write_report", lambda _, out: out)
     write(
         plugin()
         | {"plug/helpers.py": "SKIPPED = 0", "study.toml": f'rounds = 1\ngrid.rerank = ["none", "{NAME}"]'}

@@ -18,6 +18,8 @@ FEWEST_PLAYS = 200
 """With fewer later plays than this, `USUAL` values stand in."""
 USUAL = {"recency": 0.6, "succession": 0.5, "popularity": 0.75}
 MOST = {"recency": 3.0, "succession": 1.0, "popularity": 2.0}
+MEMORIES = 500, 1000
+"""Bounds on the plays remembered. A run's time grows with them."""
 DOUBT = 0.3
 """About how far the likeliest popularity exponent may be from the one that gives the right concentration."""
 MOST_EXPLAINED, MOST_DRAWN = 15_000, 150_000
@@ -32,7 +34,10 @@ def calibrate(settings: ChainSettings, log: TasteLog) -> ChainParameters:
     histories, is_later = log.histories, log.is_later(EARLIER)
     given = {name: value for name in USUAL if (value := getattr(settings, name)) is not None}
     is_thin = np.count_nonzero(is_later) < FEWEST_PLAYS
-    chain = Chain(ChainParameters(memory=settings.memory, **USUAL | given, calibrated=not is_thin))
+    memory = settings.memory or int(
+        np.clip(np.average(histories.lengths, weights=histories.lengths + 1e-9), *MEMORIES)
+    )
+    chain = Chain(ChainParameters(memory=memory, **USUAL | given, calibrated=not is_thin))
     earlier = log if is_thin else log.keeping(~is_later)
     chain.fit(earlier)
     wanted = np.ones_like(is_later) if is_thin else is_later.copy()

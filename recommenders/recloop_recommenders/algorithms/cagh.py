@@ -8,10 +8,13 @@ from recloop_recommenders.protocol import Queries, Ranking
 from recloop_recommenders.ranking import offer, rank_rows
 from recloop_schemas.data.arrays import EMPTY, Flags, Floats, Int32s, Int64s, Ragged, UInt64s, offsets_of
 from recloop_schemas.data.dataset import Catalogue
+from recloop_schemas.errors import InputError
 from recloop_schemas.settings.algorithms import CaghSettings
 
 SPARE = 10
 """Places that a shortlist has beyond the playlist's, for items tied with its last."""
+MOST_ARTISTS = 5000
+"""In one session. Their pairs take 1 GB."""
 
 
 class Cagh(CountingModel):
@@ -33,7 +36,12 @@ class Cagh(CountingModel):
     def _learn(self, sessions: Ragged) -> None:
         for piece in in_pieces(sessions, 1 << 23):
             self._plays += np.bincount(piece.values, minlength=len(self._plays))
-            holds = sparse(self._artists_in(piece), self._artists)
+            holds = sparse(artists := self._artists_in(piece), self._artists)
+            if (most := artists.lengths.max()) > MOST_ARTISTS:
+                raise InputError(
+                    f"cagh pairs up the artists of a session, and one has {most:,}, above the limit of "
+                    f"{MOST_ARTISTS:,}; cut the sessions with --fixed-length or --gap-minutes"
+                )
             self._together += holds.T.tocsr() @ holds
         self._sessions_with = self._together.diagonal()
         self._kept: dict[int, tuple[Flags, Int32s, Floats]] = {}

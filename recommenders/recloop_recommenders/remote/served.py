@@ -58,6 +58,10 @@ class Served:
             raise ConflictError("another night is being learned; a server follows one run at a time")
         if night and (night - 1, previous) != (self.state.night, self.state.version):
             raise self._conflict(night - 1, previous)
+        if "artists" in upload.column_names:
+            counts = (pc.list_value_length(upload[name]) for name in ("items", "artists"))
+            if not np.array_equal(*counts):
+                raise ValueError("each session needs as many artists as items")
         catalogue = self._log.catalogue if night else self._expected.get(version) or _catalogue(upload)
         ids, kept = self._ids if night else ItemIds(catalogue), unchanged if night else 0
         fresh = ids.number(upload["items"])

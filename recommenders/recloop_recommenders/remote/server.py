@@ -2,21 +2,26 @@
 
 import asyncio
 import secrets
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import pyarrow as pa
 from fastapi import Depends, FastAPI, HTTPException, Path, Query, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from starlette.requests import ClientDisconnect
 
 from recloop_recommenders.remote import wire
 from recloop_recommenders.remote.served import ConflictError, Served
 from recloop_schemas.errors import RecloopError
 
 MAX_UPLOAD_BYTES, MAX_REQUEST_BYTES, MAX_SLOTS = 4 << 30, 256 << 20, 1 << 26
+SLOTS_AT_ONCE = 1 << 17
 SECONDS_BEFORE_ACCEPTED = 1
 """A training that takes longer is answered with 202, and the client polls."""
+
+T = TypeVar("T")
 
 
 def application(served: Served, token: str | None) -> FastAPI:
@@ -36,7 +41,12 @@ def application(served: Served, token: str | None) -> FastAPI:
     app = FastAPI(title="recloop recommender", version="1", dependencies=[Depends(admit)], redoc_url=None)
     trainer = ThreadPoolExecutor(1, "training")
 
-    for failure, status in ((ValueError, 422), (ConflictError, 409), (RecloopError, 500)):
+    for failure, status in (
+        (ValueError, 422),
+        (ConflictError, 409),
+        (RecloopError, 500),
+        (ClientDisconnect, 400),
+    ):
         app.add_exception_handler(failure, _reply_with(status))
 
     @app.get("/night")
@@ -83,8 +93,16 @@ def application(served: Served, token: str | None) -> FastAPI:
         requests = await _body(request, wire.PlaylistRequests, MAX_REQUEST_BYTES)
         if len(requests) * length > MAX_SLOTS:
             raise HTTPException(413, f"ask for at most {MAX_SLOTS:,} items at a time")
-        answer, media_type = served.playlists(requests, night, version, length, scores), _media_type(request)
-        return Response(wire.encode(wire.PlaylistAnswers, answer, media_type), media_type=media_type)
+        # In parts, so that other requests get their turns in between. All must come from one model.
+        night, version = served.state.night if night is None else night, version or served.state.version
+        parts, size, media_type = [], max(1, SLOTS_AT_ONCE // length), _media_type(request)
+        for first in range(0, max(1, len(requests)), size):
+            await asyncio.sleep(0.001 if first else 0)
+            parts.append(served.playlists(requests.slice(first, size), night, version, length, scores))
+        answer = await _aside(
+            len(parts) > 1, wire.encode, wire.PlaylistAnswers, pa.concat_tables(parts), media_type
+        )
+        return Response(answer, media_type=media_type)
 
     return app
 
@@ -109,7 +127,13 @@ async def _body(request: Request, body: type[wire.Body], limit: int) -> pa.Table
     if int(request.headers["content-length"]) > limit:
         raise HTTPException(413, f"a body may have at most {limit:,} bytes")
     media_type = _media_type(request)
-    return wire.decode(body, await request.body(), media_type)
+    content = await request.body()
+    return await _aside(len(content) > 1 << 20, wire.decode, body, content, media_type)
+
+
+async def _aside(is_large: bool, work: Callable[..., T], *arguments: Any) -> T:
+    """On another thread, if it is worth the handover."""
+    return await asyncio.to_thread(work, *arguments) if is_large else work(*arguments)
 
 
 def _content(body: type[wire.Body]) -> dict[str, Any]:

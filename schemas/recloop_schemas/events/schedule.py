@@ -47,12 +47,13 @@ class Schedule:
                 if self.started.questions:
                     yield Step("accuracy", iteration)
 
-    def remaining(self, closed: Container[Step], rounds: int) -> list[Step]:
-        return [step for step in self.steps(rounds) if step not in closed]
-
     def is_finished(self, closed: Container[Step], rounds: int | None) -> bool:
         """Whether a run with these steps closed has reached its goal. One with no goal yet has not."""
-        return rounds is not None and not self.remaining(closed, rounds)
+        return rounds is not None and all(step in closed for step in self.steps(rounds))
+
+    def is_due(self, step: Step, rounds: int) -> bool:
+        """Whether a run of that many rounds has the step."""
+        return self.rounds_before(step) + (step.kind == "round") <= rounds
 
     def rounds_before(self, step: Step) -> int:
         return (

@@ -27,8 +27,8 @@ class ChainSettings(TasteSettings):
 
     name: Literal["chain"] = "chain"
     follows: Follows = True
-    memory: int = Field(500, ge=1, le=100_000)
-    """A listener remembers this many of their latest plays."""
+    memory: int | None = Field(None, ge=1, le=100_000)
+    """A listener remembers this many of their latest plays: 500, or up to 1,000 if histories are longer."""
     recency: float | None = Field(None, ge=0, le=3)
     """A repeat copies the play j steps back with weight j to the power of minus this."""
     succession: float | None = Field(None, ge=0, le=1)

@@ -25,7 +25,7 @@ class EmbeddedRunner:
     def check(self, settings: Settings) -> None:
         """Any run can take place here."""
 
-    def register(self, started: Started, rounds: int) -> None:
+    def register(self, started: Started) -> None:
         """Nobody else needs to know."""
 
     def remember(self, run: Path) -> None:
@@ -48,8 +48,8 @@ class EmbeddedRunner:
         # Rounds are slower to write than to simulate, and the archiver catches up during the night.
         with ThreadPoolExecutor(1, "archiver") as background:
             writing: deque[Future[None]] = deque()
-            for step in folder.schedule.remaining(set(archiver.stored), folder.goal):
-                announce(watcher, folder.schedule, steps, step)
+            for done, step in list(enumerate(steps))[len(archiver.stored) :]:
+                announce(watcher, folder.schedule, steps, done)
                 writing.append(background.submit(store, simulation.simulate(step)))
                 while writing and (writing[0].done() or len(writing) > UNWRITTEN_STEPS):
                     writing.popleft().result()

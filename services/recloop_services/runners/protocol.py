@@ -31,7 +31,7 @@ class Runner(Protocol):
     def check(self, settings: Settings) -> None:
         """Fail now, and not after the data has been read, if such a run cannot take place here."""
 
-    def register(self, started: Started, rounds: int) -> None:
+    def register(self, started: Started) -> None:
         """Take on a new run, before its folder is written."""
 
     def remember(self, run: Path) -> None:
@@ -44,5 +44,5 @@ class Runner(Protocol):
         """Take the run in the writer's folder to its goal. `checkpoints` stand in for the folder's own."""
 
 
-def announce(watcher: Watcher, schedule: Schedule, steps: Sequence[Step], step: Step) -> None:
-    watcher.begin(step, schedule.night(step), steps.index(step), len(steps))
+def announce(watcher: Watcher, schedule: Schedule, steps: Sequence[Step], done: int) -> None:
+    watcher.begin(steps[done], schedule.night(steps[done]), done, len(steps))

@@ -29,14 +29,14 @@ def repair(writer: FolderWriter, damage: Sequence[Damage], watcher: Watcher) -> 
             watcher.say(f"Restored the goal of {counted(series.number, 'round')}: {printable(fault)}")
     simulation = Simulation(folder, FolderCheckpoints(folder.path, read_only=True), watcher.note)
     closed = folder.closed()
-    for step in closed:
+    for done, step in enumerate(closed):
         if not lost:
             return
         whole = folder.schedule.series(step)
         if not (faults := {series: lost.pop(series) for series in whole if series in lost}):
             simulation.skip(step)
             continue
-        announce(watcher, folder.schedule, closed, step)
+        announce(watcher, folder.schedule, closed, done)
         events = simulation.simulate(
             step, () if Schedule.playlists(step) in faults else simulation.logged_playlists(step)
         )

@@ -28,8 +28,8 @@ def replay(folder: RunFolder, watcher: Watcher, plugins: Sequence[object] = ()) 
     )
 
     simulation, as_logged = Simulation(folder, None, watcher.note), None
-    for step in steps:
-        announce(watcher, folder.schedule, steps, step)
+    for done, step in enumerate(steps):
+        announce(watcher, folder.schedule, steps, done)
         as_logged = as_logged or why_not_recomputable(simulation, step)
         events = simulation.simulate(step, simulation.logged_playlists(step) if as_logged else ())
         for series in folder.schedule.series(step):

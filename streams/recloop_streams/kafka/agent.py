@@ -49,6 +49,7 @@ class Agent:
             broker_max_poll_records=64,
             broker_session_timeout=SESSION_TIMEOUT,
             broker_rebalance_timeout=REBALANCE_TIMEOUT,
+            broker_request_timeout=REBALANCE_TIMEOUT + 5,
             broker_heartbeat_interval=1,
             broker_commit_interval=1,
             consumer_max_fetch_size=MAX_RECORD_BYTES,

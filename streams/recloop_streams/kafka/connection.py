@@ -4,29 +4,52 @@ import asyncio
 import re
 import ssl
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from itertools import cycle
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from aiokafka.conn import create_conn
-from aiokafka.errors import KafkaError
+from aiokafka.errors import (
+    GroupAuthorizationFailedError,
+    KafkaError,
+    KafkaTimeoutError,
+    TopicAuthorizationFailedError,
+)
 from aiokafka.helpers import create_ssl_context
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
-from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, stop_after_delay, wait_fixed
+from tenacity import (
+    AsyncRetrying,
+    retry_if_exception,
+    retry_if_exception_type,
+    stop_after_attempt,
+    stop_after_delay,
+    wait_fixed,
+)
 
 from recloop_schemas.errors import InputError, RecloopError
 
 PREFIX = "RECLOOP_KAFKA_"
 FIRST_CONTACT = 10
 """Seconds for which a command tries to reach a broker that has not answered yet."""
+REQUEST_SECONDS = 10
+"""After these a client gives up on one broker, which leaves it time to turn to another."""
+RIGHTS = (
+    "recloop needs Create, Read, Write and Describe on topics, and Read on groups, with the prefix 'recloop.'"
+)
+
+T = TypeVar("T")
 
 _ADDRESS = re.compile(r"(?:\[([0-9a-fA-F:]+)\]|([\w.-]+)):(\d{1,5})", re.ASCII)
 
 
 class BrokerError(RecloopError):
     """The broker is away or has refused something. A service that meets this is worth restarting."""
+
+
+class SilenceError(BrokerError):
+    """The broker has had all the time that it is allowed."""
 
 
 class Environment(BaseSettings):
@@ -64,7 +87,7 @@ class Broker:
     @property
     def options(self) -> dict[str, Any]:
         """Keyword arguments for any aiokafka client."""
-        timeout = int(self.timeout * 1000)
+        timeout = int(min(REQUEST_SECONDS, self.timeout / 2) * 1000)
         return {"bootstrap_servers": self.address, "request_timeout_ms": timeout, **self.security}
 
     async def reach(self, patience: float) -> None:
@@ -106,11 +129,35 @@ class Broker:
             async with asyncio.timeout(self.timeout):
                 yield
         except TimeoutError:
-            raise BrokerError(
+            raise SilenceError(
                 f"the broker at {self.address} has not answered for {self.timeout:g} s"
+            ) from None
+        except (TopicAuthorizationFailedError, GroupAuthorizationFailedError) as error:
+            raise InputError(
+                f"the broker at {self.address} denies access to {error.args[0]}; {RIGHTS}"
             ) from None
         except KafkaError as error:
             raise BrokerError(f"the broker at {self.address} failed a request: {error}") from None
+
+    async def ask(self, request: Callable[[], Awaitable[T]]) -> T:
+        """`asked`, for a request that is safe to repeat.
+
+        It is, until the cluster has got over its trouble.
+        """
+        tries = AsyncRetrying(retry=retry_if_exception(_is_passing), wait=wait_fixed(0.25))
+        async with self.asked():
+            answer: T = await tries(_called, request)
+        return answer
+
+
+async def _called(request: Callable[[], Awaitable[T]]) -> T:
+    return await request()
+
+
+def _is_passing(error: BaseException) -> bool:
+    return isinstance(error, OSError | KafkaTimeoutError) or (
+        isinstance(error, KafkaError) and error.retriable
+    )
 
 
 def _reason(error: Exception) -> str:

@@ -4,7 +4,7 @@ import asyncio
 import math
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any, Literal, Self
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
@@ -16,6 +16,8 @@ from recloop_schemas.events.types import Started
 from recloop_streams.kafka import codec, topics
 from recloop_streams.kafka.connection import FIRST_CONTACT, Broker
 from recloop_streams.kafka.reader import Reader
+
+BLOCKS_AT_ONCE = 16
 
 
 class KafkaLog:
@@ -50,19 +52,27 @@ class KafkaLog:
 
     async def publish(self, events: Iterable[Event], *, first_wins: bool = False) -> None:
         """Returns when the broker has them all. It has each series before it is sent the next."""
+
+        async def send(event: Event) -> None:
+            encoded = codec.encode(event, first_wins=first_wins)._asdict()
+            partition = event.block % self._partitions[event.topic]
+            await self.broker.ask(
+                lambda: self._producer.send_and_wait(self.topic(event.topic), partition=partition, **encoded)
+            )
+
         for _, series in groupby(events, lambda event: event.series):
-            receipts = []
-            for event in series:
-                async with self.broker.asked():
-                    receipts.append(
-                        await self._producer.send(
-                            self.topic(event.topic),
-                            partition=event.block % self._partitions[event.topic],
-                            **codec.encode(event, first_wins=first_wins)._asdict(),
-                        )
-                    )
-            async with self.broker.asked():
-                await asyncio.gather(*receipts)
+            waiting = iter(series)
+            while batch := list(islice(waiting, BLOCKS_AT_ONCE)):
+                await asyncio.gather(*map(send, batch))
+
+    async def sizes(self) -> dict[Topic, int]:
+        """How many records each topic of the log has had."""
+        async with self.reader(*topics.LOG) as reader:
+            ends = await reader.ends()
+        return {
+            topic: sum(end for part, end in ends.items() if part.topic == self.topic(topic))
+            for topic in topics.LOG
+        }
 
     @asynccontextmanager
     async def reader(self, *wanted: Topic) -> AsyncIterator[Reader]:
@@ -76,8 +86,8 @@ class KafkaLog:
         positions = {TopicPartition(self.topic(t), n): 0 for t in wanted for n in range(self._partitions[t])}
         async with _connected(self.broker, consumer):
             if "status" in wanted:
-                async with self.broker.asked():
-                    positions |= await consumer.end_offsets([TopicPartition(self.topic("status"), 0)])
+                status = [TopicPartition(self.topic("status"), 0)]
+                positions |= await self.broker.ask(lambda: consumer.end_offsets(status))
             consumer.assign(list(positions))
             for partition, offset in positions.items():
                 consumer.seek(partition, offset)

@@ -57,7 +57,7 @@ class Reader:
                     f"the broker has lost records of {next(iter(error.args[0])).topic}"
                 ) from None
         if not batches and time.monotonic() > self._answered + SECONDS_BETWEEN_CHECKS:
-            await self._ends()  # A broker that is gone looks just like one with nothing to say.
+            await self.ends()  # A broker that is gone looks just like one with nothing to say.
         events = []
         for partition, records in batches.items():
             self._answered, self._positions[partition] = time.monotonic(), records[-1].offset + 1
@@ -70,7 +70,7 @@ class Reader:
 
     async def backlog(self) -> AsyncIterator[list[Event]]:
         """Everything up to where the topics end now, in batches."""
-        ends = await self._ends()
+        ends = await self.ends()
         while any(self._positions[partition] < end for partition, end in ends.items()):
             yield await self.poll()
 
@@ -79,8 +79,9 @@ class Reader:
         while True:
             yield await self.poll()
 
-    async def _ends(self) -> dict[TopicPartition, int]:
-        async with self._broker.asked():
-            ends: dict[TopicPartition, int] = await self._consumer.end_offsets(list(self._positions))
+    async def ends(self) -> dict[TopicPartition, int]:
+        ends: dict[TopicPartition, int] = await self._broker.ask(
+            lambda: self._consumer.end_offsets(list(self._positions))
+        )
         self._answered = time.monotonic()
         return ends

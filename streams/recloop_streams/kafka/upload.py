@@ -1,27 +1,33 @@
 """From a folder into Kafka. It is how every run gets there, whether new, interrupted or finished."""
 
+from collections import Counter
+
 from recloop_schemas.errors import InputError
+from recloop_schemas.events.blocks import Topic
 from recloop_schemas.events.schedule import HISTORY, Step
-from recloop_schemas.events.types import Closed, Goal, Playlists, Started
+from recloop_schemas.events.types import EVENT_TYPES, Closed, Exposure, Goal, Playlists, Started
 from recloop_streams.checkpoints import FolderCheckpoints
 from recloop_streams.folder import RunFolder
 from recloop_streams.kafka.log import KafkaLog
 from recloop_streams.kafka.models import chunks
 
 
-async def claim_name(log: KafkaLog, started: Started, rounds: int | None = None) -> None:
-    """Take the log's name, unless another run has it. A new run gives `rounds`, which must not be passed."""
+async def claim_name(log: KafkaLog, started: Started, *, is_new: bool = False) -> None:
+    """Take the log's name, unless another run has it.
+
+    A new run never takes over one that has begun, however alike: a plug-in's data or a server may have
+    changed.
+    """
     if not any(isinstance(event, Started) for event in await log.read("control")):
         # Two runs may both find the name free. The first in the log has it.
         await log.publish([started], first_wins=True)
     control = await log.read("control")
     holder = next(event for event in control if isinstance(event, Started))
-    goal = max((event.number for event in control if isinstance(event, Goal)), default=0)
     difference = holder.difference(started.settings, started.data, started.plugins)
-    if difference or (rounds is not None and goal > rounds):
+    if difference or (is_new and any(isinstance(event, Goal) for event in control)):
         raise InputError(
-            f"the name {log.name} is taken on {log.broker.address} by a run with "
-            f"{difference or f'{goal} rounds'}; choose another --name"
+            f"the name {log.name} is taken on {log.broker.address} by "
+            f"{f'a run with {difference}' if difference else 'an earlier run'}; choose another --name"
         )
 
 
@@ -30,13 +36,20 @@ async def upload(log: KafkaLog, folder: RunFolder) -> None:
 
     The name must have been claimed for this run.
     """
-    control = await log.read("control")
-    # 1. The history. A goal in the log means that it is all there.
-    if fresh := not any(isinstance(event, Goal) for event in control):
+    control, sizes = await log.read("control"), await log.sizes()
+    # 1. The history. A goal in the log means that it is all there, unless its topic has been deleted since.
+    if fresh := not (any(isinstance(event, Goal) for event in control) and sizes["history"]):
         await log.publish(block for series in HISTORY for block in folder.read(series))
     # 2. Each step, answers before requests, so that a running service cannot get its own answer in first.
     closed = {Step.of(event) for event in control if isinstance(event, Closed)}
-    steps = [step for step in folder.closed() if step not in closed]
+    due = Counter[Topic]()
+    for step in closed:
+        for series in folder.schedule.series(step):
+            due[EVENT_TYPES[series.name].topic] += (
+                1 if series.name == Exposure.name else folder.schedule.blocks(step)
+            )
+    refill = any(sizes[topic] < count for topic, count in due.items())
+    steps = [step for step in folder.closed() if refill or step not in closed]
     for step in steps:
         for series in reversed(folder.schedule.series(step)):
             blocks = folder.read(series)

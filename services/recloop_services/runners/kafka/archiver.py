@@ -19,16 +19,19 @@ async def serve(process: Process, started: Started, writer: FolderWriter, *, wai
         writer.reserve()
     elif RunFolder(writer.path).started.difference(started.settings, started.data, started.plugins):
         raise InputError(f"{writer.path} holds another run than {process.log.name}; choose another folder")
-    archiver, models = Archiver(started, writer), Models()
+    archiver, models = Archiver(started, writer, keeps_goal=writer.is_handed_over), Models()
     closed, unsaved = set[Step](), set[int]()
+
+    def is_ours(night: int) -> bool:
+        return archiver.goal is None or night * started.settings.retraining.every <= archiver.goal
 
     def follow(event: Event) -> None:
         if isinstance(event, Closed):
             closed.add(Step.of(event))
-        elif isinstance(event, Chunk) and models.follow(event):
+        elif isinstance(event, Chunk) and models.follow(event) and is_ours(models.night):
             unsaved.add(models.night)
         archiver.follow(event)
-        if unsaved and holds_run(writer.path):
+        if models.night in unsaved and holds_run(writer.path):
             FolderCheckpoints(writer.path).save(models.night, models.weights())
             unsaved.clear()
 
@@ -41,8 +44,8 @@ async def serve(process: Process, started: Started, writer: FolderWriter, *, wai
             due = set(closed)
             async for events in reader.backlog():
                 await process.deliver(events, follow)
-            if archiver.goal is not None and (lost := due - set(archiver.stored)):
-                raise DamagedLogError(f"the broker has lost events of {min(lost)}")
+            if archiver.goal is not None and not archiver.finished and (lost := due - set(archiver.stored)):
+                raise DamagedLogError(f"the broker has lost events of {min(lost)}; resume with a new --name")
             if finished() or not wait:
                 return
             while not finished() and (events := await reader.poll(2)):

@@ -2,6 +2,8 @@
 
 import re
 import secrets
+from collections import Counter
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
@@ -12,6 +14,7 @@ from recloop_schemas.events.types import Started
 from recloop_schemas.files import as_json, atomic_write, read_json
 from recloop_schemas.settings.options import Options, parse
 from recloop_schemas.settings.run import Settings
+from recloop_services.runners.kafka.children import RESTARTS
 from recloop_services.runners.kafka.event_loop import wait_for
 from recloop_services.runners.protocol import Watcher
 from recloop_streams.checkpoints import Checkpoints
@@ -64,14 +67,10 @@ class KafkaRunner(Options):
             raise InputError("on Kafka a plug-in runs in other processes, so name it as module:Class")
         wait_for(Broker(self.broker).reach(FIRST_CONTACT))
 
-    def register(self, started: Started, rounds: int) -> None:
+    def register(self, started: Started) -> None:
         from recloop_streams.kafka.upload import claim_name
 
-        async def job() -> None:
-            async with self.open("create") as log:
-                await claim_name(log, started, rounds)
-
-        wait_for(job())
+        wait_for(self._persist(lambda log: claim_name(log, started, is_new=True), lambda: 0))
 
     def remember(self, run: Path) -> None:
         with atomic_write(run / PLACEMENT) as file:
@@ -86,17 +85,33 @@ class KafkaRunner(Options):
         from recloop_services.runners.kafka.supervisor import supervise
         from recloop_streams.kafka.upload import claim_name
 
-        async def job() -> None:
-            async with self.open("create") as log:
-                await claim_name(log, folder.started)
-                self.remember(folder.path)
-                watcher.say(f"On Kafka at {self.broker}, under the name {self.name}")
-                await supervise(log, writer, watcher, self.replicas)
+        async def job(log: "KafkaLog") -> None:
+            await claim_name(log, folder.started)
+            self.remember(folder.path)
+            watcher.say(f"On Kafka at {self.broker}, under the name {self.name}")
+            await supervise(log, writer, watcher, self.replicas)
 
         folder = RunFolder(writer.path)
         self.check(folder.started.settings)
         _prepare(folder, watcher, checkpoints)
-        wait_for(job())
+        wait_for(self._persist(job, lambda: len(folder.closed())))
+
+    async def _persist(
+        self, job: "Callable[[KafkaLog], Awaitable[None]]", progress: Callable[[], int]
+    ) -> None:
+        """Begin the job again whenever the broker fails and comes back, unless that brings no progress."""
+        from recloop_streams.kafka.connection import FIRST_CONTACT, Broker, BrokerError, SilenceError
+
+        broker, failures = Broker(self.broker), Counter[int]()
+        while True:
+            try:
+                async with self.open("create") as log:
+                    return await job(log)
+            except BrokerError as error:
+                failures[done := progress()] += 1
+                if failures[done] > RESTARTS:
+                    raise
+                await broker.reach(FIRST_CONTACT / 2 if isinstance(error, SilenceError) else broker.timeout)
 
     def open(self, absent: Literal["create", "refuse"]) -> "AbstractAsyncContextManager[KafkaLog]":
         from recloop_streams.kafka.connection import Broker

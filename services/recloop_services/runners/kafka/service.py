@@ -11,6 +11,7 @@ from importlib import import_module
 from recloop_recommenders.plugins.loading import require_named, require_unchanged
 from recloop_schemas.errors import RecloopError
 from recloop_schemas.events.types import Service
+from recloop_schemas.settings.components import PluginSettings
 from recloop_services.runners.kafka.process import Process, first_of
 from recloop_streams.kafka.connection import Broker, BrokerError
 from recloop_streams.kafka.log import KafkaLog
@@ -84,7 +85,9 @@ async def _work(
 ) -> None:
     started = await process.log.started(wait=True)
     say(f"The {process.service} has joined the run")
-    if process.service in ("recommender", "listener"):
+    if process.service in ("recommender", "listener") or (
+        process.service == "seeder" and isinstance(started.settings.taste, PluginSettings)
+    ):
         require_named(started.settings, plugins)
         await process.work(require_unchanged, started)
     # Each process loads only its own service, and on the logic's thread, so that the heartbeat goes on.

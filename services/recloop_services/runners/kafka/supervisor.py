@@ -1,8 +1,9 @@
 """Takes a folder's run to its goal on Kafka: starts the services, restarts them, and never waits for ever."""
 
+import asyncio
 import time
 from collections.abc import Sequence
-from typing import get_args
+from typing import NoReturn, get_args
 
 from recloop_recommenders.plugins.loading import outside_names
 from recloop_schemas.errors import InputError, RecloopError
@@ -10,13 +11,16 @@ from recloop_schemas.events.types import Service
 from recloop_services.runners.kafka import children
 from recloop_services.runners.kafka.children import Child
 from recloop_services.runners.kafka.membership import Membership
+from recloop_services.runners.kafka.process import first_of
 from recloop_services.runners.protocol import Watcher, announce
-from recloop_streams.folder import RunFolder
+from recloop_streams.folder import RunFolder, receipt_name
+from recloop_streams.kafka import topics
 from recloop_streams.kafka.log import KafkaLog
 from recloop_streams.kafka.upload import upload
 from recloop_streams.writer import FolderWriter
 
 REPLICATED: tuple[Service, ...] = ("seeder", "recommender", "listener")
+SECONDS_BETWEEN_LOOKS = 2
 
 
 async def supervise(log: KafkaLog, writer: FolderWriter, watcher: Watcher, replicas: int) -> None:
@@ -27,21 +31,35 @@ async def supervise(log: KafkaLog, writer: FolderWriter, watcher: Watcher, repli
     services: tuple[Service, ...] = ("coordinator", *REPLICATED * replicas) if replicas else ()
     running: list[Child] = []
     async with log.reader("status") as status:
+        await topics.check_groups(log.broker, log.name)
         await upload(log, folder)
         try:
             running.append(
                 Child("archiver", [*common, f"--out={writer.path}", f"--lock={writer.lock}"], [writer.lock])
             )
             running.extend(Child(service, [*common, *plugins]) for service in services)
-            await _watch(log, folder, Membership(status), running, watcher)
+            await first_of(_watch(log, folder, Membership(status), running, watcher), _guard_topics(log))
         finally:
             children.stop(running)
+
+
+async def _guard_topics(log: KafkaLog) -> NoReturn:
+    """Without a topic, the services would only fall silent."""
+    while True:
+        await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
+        existing = await topics.check(log.broker, log.name)
+        # A broker that has just restarted may not know of it yet.
+        if missing := [topic for topic in topics.TOPICS if topic not in existing]:
+            await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
+            if missing[0] not in await topics.check(log.broker, log.name):
+                raise RecloopError(f"the topic {log.topic(missing[0])} has been deleted")
 
 
 async def _watch(
     log: KafkaLog, folder: RunFolder, membership: Membership, running: Sequence[Child], watcher: Watcher
 ) -> None:
-    done = -1
+    steps = list(folder.schedule.steps(folder.goal))
+    done, announced = len(folder.closed()), -1
     while not (running[0].finished and folder.finished):
         # A service publishes its failure before it exits, so heartbeats are read between exit and restart.
         ended = [child for child in running if child.process.poll() is not None]
@@ -52,12 +70,14 @@ async def _watch(
         for child in ended:
             if not (child is running[0] and child.finished and folder.finished):
                 child.revive()
-        if (closed := len(folder.closed())) > done:
-            done, steps = closed, list(folder.schedule.steps(folder.goal))
+        while done < len(steps) and (folder.path / receipt_name(*steps[done])).exists():
+            done += 1
+        if done > announced:
+            announced = done
             for child in running:
                 child.restarts = 0
             if done < len(steps):
-                announce(watcher, folder.schedule, steps, steps[done])
+                announce(watcher, folder.schedule, steps, done)
         watcher.note(next((heartbeat.note for heartbeat in membership.present() if heartbeat.note), ""))
 
 
