@@ -1,8 +1,9 @@
-# `docker compose up` runs a simulation on Apache Kafka, and leaves it and its report in ./runs.
+# `docker compose up` runs a simulation on Apache Kafka, shows it live, and leaves it and its report in ./runs.
 #
 #   RECLOOP_DATA   your own log, as a file or folder; by default one is generated
 #   RECLOOP_ARGS   options of `recloop run`, such as "--algorithm gru4rec --config my.toml"
 #   RECLOOP_NAME   the run's name, on Kafka and under ./runs; "compose" by default
+#   VIEW_PORT      where the live view is on 127.0.0.1; 8400 by default
 #   KAFKA_PORT     where the broker listens on 127.0.0.1; 9092 by default
 
 x-recloop: &recloop
@@ -46,6 +47,15 @@ services:
         bind: {create_host_path: false}
       # The folder that holds the log, for an item table beside it.
       - ${RECLOOP_DATA:-./none}/..:/beside:ro
+
+  view:
+    <<: *recloop
+    depends_on: [run]
+    # The folder is there once the `run` service has started.
+    entrypoint: [sh, -c, 'until [ -d "$$0" ]; do sleep 0.2; done; exec recloop view "$$0" --host 0.0.0.0 --port "$$1"']
+    command: ["/runs/${RECLOOP_NAME:-compose}", "${VIEW_PORT:-8400}"]
+    ports: ["127.0.0.1:${VIEW_PORT:-8400}:${VIEW_PORT:-8400}"]
+    volumes: ["./runs:/runs:ro"]
 
   kafka:
     image: apache/kafka:4.1.2

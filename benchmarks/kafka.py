@@ -1,6 +1,6 @@
 """What a run costs on Kafka, service by service, with a new local broker on the same cores.
 
-Exits 1 if the digest is not the embedded one, or if the run takes over six times as long as the floor.
+Exits 1 if the digest is not the embedded one, or if the run takes over 1.6 times as long as the floor.
 """
 
 import argparse
@@ -77,8 +77,8 @@ def main() -> None:
     for name, used in services.most_common():
         print(f"| {name} | {used:.1f} | {1000 * used / blocks:.2f} |")
     floor = measure_floor(arguments.data).seconds
-    print(f"\nFloor {floor:.1f} s; on Kafka {(ratio := seconds / floor):.2f} times that (at most 6)")
-    sys.exit(not same or ratio > 6)
+    print(f"\nFloor {floor:.1f} s; on Kafka {(ratio := seconds / floor):.2f} times that (at most 1.6)")
+    sys.exit(not same or ratio > 1.6)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """What a session-based recommender does to a catalogue when it is retrained on the listening it caused.
 
-Each function here is the twin of a command. They are imported on first use, to keep start-up short.
+Each command but `service` has its twin here. They are imported on first use, to keep start-up short.
 """
 
 from importlib import import_module
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from recloop.api.evaluate import evaluate
     from recloop.api.generate import generate
     from recloop.api.inspect import inspect
+    from recloop.api.plot import plot
     from recloop.api.replay import replay
     from recloop.api.report import report
     from recloop.api.resume import resume
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from recloop.api.tail import tail
     from recloop.api.topics import topics
     from recloop.api.tune import tune
+    from recloop.api.view import view
 
 __version__ = "0.2.0"
 
@@ -37,6 +39,7 @@ __all__ = [
     "evaluate",
     "generate",
     "inspect",
+    "plot",
     "replay",
     "report",
     "resume",
@@ -48,12 +51,15 @@ __all__ = [
     "tail",
     "topics",
     "tune",
+    "view",
 ]
 
 
 def __getattr__(name: str) -> Any:
     if name in __all__:
-        return getattr(import_module(f"recloop.api.{name}"), name)
+        from recloop.arguments import checked
+
+        return globals().setdefault(name, checked(getattr(import_module(f"recloop.api.{name}"), name)))
     raise AttributeError(f"module 'recloop' has no attribute '{name}'")
 
 

@@ -5,11 +5,13 @@ import os
 import tomllib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from numbers import Number
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from pydantic import Field
 
+from recloop_recommenders.plugins.objects import names_of, providing
 from recloop_schemas.errors import InputError
 from recloop_schemas.settings.data import DataSettings
 from recloop_schemas.settings.nesting import flatten, merge
@@ -18,6 +20,8 @@ from recloop_schemas.settings.run import DEFAULT_ROUNDS, FIRST_RELEASE, MAX_ROUN
 from recloop_schemas.text import printable
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+PARTS = ("algorithm", "rerank", "choice", "taste")
 
 
 class Length(Options):
@@ -54,14 +58,29 @@ def planned(
 ) -> Iterator[Plan]:
     """A command's plan. As on the command line, `settings` win over `flags`, and those over `config`.
 
-    The flags `algorithm`, `rerank`, `choice` and `taste` may be the user's objects, usable within this.
+    Any of `PARTS` may be the user's objects, usable within this.
     """
-    from recloop_recommenders.plugins.loading import names_of, providing
-
-    parts = {part: flags[part] for part in ("algorithm", "rerank", "choice", "taste") if part in flags}
-    plan = configure(config, {**flags, **dict(zip(parts, names_of(parts.values()), strict=True))}, settings)
-    with providing(list(parts.values())):
+    objects: list[object] = []
+    plan = configure(config, named(flags, objects), named(settings or {}, objects))
+    with providing(objects):
         yield plan
+
+
+def named(value: Any, objects: list[object], key: str = "") -> Any:
+    """A copy in which each plug-in that is an object has its name for the log. They join `objects`."""
+    if isinstance(value, Mapping):
+        return {
+            inner: part if "options" in str(inner).split(".") else named(part, objects, str(inner))
+            for inner, part in value.items()
+        }
+    if isinstance(value, list | tuple | range):
+        return [named(part, objects, key) for part in value]
+    if key.rpartition(".")[2] not in PARTS or isinstance(value, str | Options | None):
+        return value
+    if isinstance(value, Number):
+        raise InputError(f"{key} takes a name, an import path or an object, not {value!r}")
+    objects.append(value)
+    return names_of(objects)[-1]
 
 
 def refuse_unused(

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from recloop.configure import Length, Plan
 from recloop.progress import RunProgress
 from recloop.sizes import check_size
@@ -35,16 +37,20 @@ def start(
     runner: Runner,
     progress: RunProgress,
     code: Fingerprints | None = None,
+    *,
+    replace: bool = False,
 ) -> Iterator[FolderWriter]:
     """Make `out` a run with no step yet, and hold its lock. Unusable input leaves nothing behind.
 
-    `code` is what its plug-ins must be, by default what they are now.
+    `code` is what its plug-ins must be, by default what they are now. With `replace`, a run that is there
+    already is deleted, once the new one's input has proved usable.
     """
     runner.check(plan.settings)
     with FolderWriter(out) as writer:
-        was_pending = (out / PENDING).exists()
-        writer.reserve(as_pending(source, plan))
-        runner.remember(out)
+        was_pending, replaces = (out / PENDING).exists(), replace and holds_run(out)
+        if not replaces:
+            writer.reserve(as_pending(source, plan))
+            runner.remember(out)
         try:
             dataset, reading = source.read(plan.data) if isinstance(source, Sources) else source
             if isinstance(source, Sources):  # A study has checked its runs, for the machines that do them.
@@ -54,9 +60,12 @@ def start(
             )
             runner.register(started)
         except InputError:
-            if not was_pending:
+            if not (was_pending or replaces):
                 writer.abandon()
             raise
+        if replaces:
+            writer.clear()
+            runner.remember(out)
         archiver = Archiver(started, writer)
         for event in events:
             archiver.follow(event)
@@ -120,6 +129,16 @@ def resume(
                 repair(writer, damage, progress)
         with _extended(writer, goal):
             return finish(writer, runner, progress, checkpoints)
+
+
+def other_input(folder: RunFolder, plan: Plan, dataset: Dataset, data: str) -> str | None:
+    """How the folder's run differs from one of this plan and dataset, whose hash is `data`, code aside."""
+    if difference := folder.started.difference(plan.settings, data, {}):
+        return difference
+    by_user = plan.settings.listening.history == "user"
+    if by_user and not np.array_equal(folder.dataset.train.users, dataset.train.users):
+        return "other users"
+    return f"{folder.goal} rounds, more than {plan.rounds}" if folder.goal > plan.rounds else None
 
 
 def restart(writer: FolderWriter, code: Fingerprints, runner: Runner) -> Runner:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -13,9 +13,10 @@ from recloop_analytics.arms import Arm, Row, summarise
 from recloop_analytics.comparison import Pair, compare
 from recloop_analytics.database import Database, Member
 from recloop_analytics.manifest import MANIFEST, Control, ListedRun, Manifest, holds_study, run_path
-from recloop_analytics.measures import HEADLINE, MEASURES, Measure, with_own
+from recloop_analytics.measures import HEADLINE, LISTENING, MEASURES, Measure, with_own
 from recloop_analytics.runs import Run, own_values
 from recloop_analytics.snapshot import Snapshot
+from recloop_analytics.words import Words
 from recloop_schemas.errors import InputError
 from recloop_schemas.events.types import Fingerprints
 from recloop_schemas.files import read_json
@@ -31,8 +32,11 @@ class Collection:
     metrics: Sequence[str] = HEADLINE
     unstarted: Sequence[ListedRun] = ()
     controls: Mapping[str, Control] = field(default_factory=dict)
-    measures: Mapping[str, Measure] = field(default_factory=lambda: MEASURES)
+    queries: Mapping[str, str] = field(default_factory=dict)
+    """The user's own measures."""
     margins: Mapping[str, float] = field(default_factory=dict)
+    is_brief: bool = False
+    """Whether the costly metrics of listening are left out, unless one is among `metrics`."""
 
     @classmethod
     def open(cls, *folders: str | os.PathLike[str]) -> Self:
@@ -44,10 +48,7 @@ class Collection:
             if len(paths) > 1:
                 raise InputError(f"{study} is a study: name it alone, or name runs from {study / 'runs'}")
             return cls._of_study(study)
-        names = [path.resolve().name for path in paths]
-        names = names if len(set(names)) == len(names) else [str(path) for path in paths]
-        names = [os.fsencode(name).decode(errors="backslashreplace") for name in names]
-        opened = zip(names, map(RunFolder, paths), strict=True)
+        opened = zip(run_names(paths), map(RunFolder, paths), strict=True)
         return cls([Run(name, name, Snapshot.of(folder), folder.goal) for name, folder in opened])
 
     @classmethod
@@ -62,8 +63,33 @@ class Collection:
         if not runs:
             raise InputError(f"no run of the study in {path} has started yet")
         _require_one_version(runs, path)
-        own = manifest.controls, with_own(manifest.metrics, manifest.measures), manifest.margins
+        own = manifest.controls, manifest.measures, manifest.margins
         return cls(runs, manifest.title, True, manifest.baselines, manifest.metrics, unstarted, *own)
+
+    @property
+    def arm_names(self) -> list[str]:
+        """With those that have no finished run."""
+        return list(dict.fromkeys([run.arm for run in self.runs] + [run.arm for run in self.unstarted]))
+
+    def only(self, arms: Sequence[str]) -> Self:
+        """With these arms, in this order."""
+        if unknown := [arm for arm in arms if arm not in self.arm_names]:
+            raise InputError(f"there is no arm '{unknown[0]}'; choose from {'; '.join(self.arm_names)}")
+        runs = [run for arm in dict.fromkeys(arms) for run in self.runs if run.arm == arm]
+        return replace(self, runs=runs, unstarted=[run for run in self.unstarted if run.arm in arms])
+
+    @cached_property
+    def words(self) -> Words:
+        """Those of the log, or recloop's own if the runs' logs differ in them."""
+        found = {Words.of(run.snapshot.folder.started.reading) for run in self.runs}
+        return found.pop() if len(found) == 1 else Words()
+
+    @cached_property
+    def measures(self) -> dict[str, Measure]:
+        return {
+            name: measure if measure.query else measure._replace(label=self.words(measure.label))
+            for name, measure in with_own(self.metrics, self.queries).items()
+        }
 
     @cached_property
     def varying(self) -> list[str]:
@@ -119,7 +145,10 @@ class Collection:
         if not self.counted:
             return []
         curves: dict[str, list[dict[str, Any]]] = {run.name: [] for run in self.counted}
-        query = "from metrics left join listen_metrics using (run, iteration) order by iteration"
+        listening = not self.is_brief or any(metric in LISTENING for metric in self.metrics)
+        query = (
+            f"from metrics {'left join listen_metrics using (run, iteration)' * listening} order by iteration"
+        )
         with Database([Member(run.snapshot, {"run": run.name}) for run in self.counted]) as database:
             for row in database.table(query).to_pylist():
                 curves[row.pop("run")].append(row)
@@ -181,6 +210,13 @@ class Collection:
         rows += [(r.name, r.arm, r.seed, r.rounds, 0, False) for r in self.unstarted]
         names = ["run", "arm", "seed", "rounds", "rounds_done", "finished"]
         return pa.table(list(map(list, zip(*rows, strict=True))), names)
+
+
+def run_names(paths: Sequence[Path]) -> list[str]:
+    """Those of the folders, or their whole paths if two are alike."""
+    names = [path.resolve().name for path in paths]
+    names = names if len(set(names)) == len(names) else [str(path) for path in paths]
+    return [os.fsencode(name).decode(errors="backslashreplace") for name in names]
 
 
 def _arm(

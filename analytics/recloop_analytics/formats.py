@@ -5,7 +5,7 @@ import json
 import math
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from itertools import islice
 from typing import Any, TextIO
@@ -13,18 +13,12 @@ from typing import Any, TextIO
 import pyarrow as pa
 from tabulate import tabulate
 
+from recloop_analytics.latex import result_table
 from recloop_schemas.text import printable
 
 TABLE_ROWS = 1000
 
 _FORMULA = re.compile(r"(?!-[\d.]+\Z)(?:[\t\r]|\s*[=+\-@])")
-# pandas escapes none of < > | [ and *, which print as other signs or are read as an option of the line break.
-_LATEX = str.maketrans(
-    {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    | {sign: f"{{{sign}}}" for sign in "[]*"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "†": r"\dag{}"}
-)
 
 
 def write_table(result: pa.RecordBatchReader, out: TextIO) -> None:
@@ -83,15 +77,7 @@ def write_json(result: pa.RecordBatchReader, out: TextIO) -> None:
 
 
 def write_latex(result: pa.RecordBatchReader, out: TextIO) -> None:
-    """A `tabular` with the rules of the booktabs package."""
-    import pandas as pd
-
-    def escaped(cells: Iterable[Any]) -> list[str]:
-        return [_short(cell).translate(_LATEX) for cell in cells]
-
-    frame = pd.DataFrame(map(escaped, _rows(result)), columns=escaped(result.schema.names))
-    alignment = "".join("r" if _is_number(field) else "l" for field in result.schema)
-    out.write(frame.to_latex(index=False, escape=False, column_format=alignment))
+    out.write(result_table(result.schema.names, list(_rows(result)), list(map(_is_number, result.schema))))
 
 
 WRITERS: dict[str, Callable[[pa.RecordBatchReader, TextIO], None]] = {

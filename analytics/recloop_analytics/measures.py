@@ -1,10 +1,11 @@
 """How each metric is named and written for readers, and what it hangs on. What it is, the SQL files say."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from recloop_analytics.definitions import literal
+from recloop_schemas.errors import InputError
 
 # The settings that change what a number means, whatever the recommender does.
 PROBE = ("playlist.length",)
@@ -64,7 +65,7 @@ class Measure(NamedTuple):
         return f"{value:{sign if value else ''},.{self.decimals}f}"
 
 
-MEASURES = {
+_OF_PLAYLISTS = {
     "gini": Measure("Gini", 4, PROBE),
     "coverage": Measure("Coverage", 0, PROBE),
     "popularity": Measure("Popularity", 2, PROBE),
@@ -84,6 +85,8 @@ MEASURES = {
     "rank_gini": Measure("Rank-weighted Gini", 4, PROBE),
     "ranking_kept": Measure("Ranking kept", 3, PROBE),
     "new_share": Measure("Share of slots for new releases", 2, PROBE, percent=True),
+}
+LISTENING = {
     "listen_count": Measure("Listens", 0, DAY),
     "listen_gini": Measure("Gini of listens", 4, DAY),
     "listen_coverage": Measure("Coverage of listens", 0, DAY),
@@ -104,6 +107,8 @@ MEASURES = {
     "new_reached": Measure("Share of new releases ever recommended", 1, percent=True),
     "new_wait": Measure("Wait for a first recommendation", 2),
 }
+"""Those of the view `listen_metrics`, which has to read every listen."""
+MEASURES = _OF_PLAYLISTS | LISTENING
 
 HEADLINE = ("gini", "coverage", "popularity", "f1")
 
@@ -114,7 +119,7 @@ def group_of(metric: str) -> tuple[str, str] | None:
     return (match[1].strip(), match[2].strip()) if match else None
 
 
-def with_own(metrics: list[str], queries: Mapping[str, str]) -> dict[str, Measure]:
+def with_own(metrics: Sequence[str], queries: Mapping[str, str]) -> dict[str, Measure]:
     """The built-in measures, the groups' shares among `metrics`, and one for each of the user's queries."""
     measures = dict(MEASURES)
     for metric in metrics:
@@ -131,3 +136,16 @@ def with_own(metrics: list[str], queries: Mapping[str, str]) -> dict[str, Measur
         read = (needs for views, needs in _BY_VIEW.items() if re.search(rf"(?i)\b({views})\b", query))
         measures[name] = Measure(name, 4, tuple(need for needs in read for need in needs), query=query)
     return measures
+
+
+def check_known(metrics: Sequence[str], measures: Mapping[str, Measure]) -> None:
+    if unknown := [metric for metric in metrics if metric not in measures]:
+        raise InputError(
+            f"there is no metric '{unknown[0]}'; choose from {', '.join(measures)} and share:ATTRIBUTE=VALUE"
+        )
+
+
+def check_new(queries: Mapping[str, str]) -> None:
+    for name in queries:
+        if name in (*MEASURES, "iteration") or group_of(name):
+            raise InputError(f"'{name}' is taken; give the measure another name")

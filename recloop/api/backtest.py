@@ -32,16 +32,18 @@ def backtest(
     config: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
     quiet: bool = False,
+    **reading: Any,
 ) -> "pd.DataFrame":
     """A row for each `listener`: `real`, `fitted`, `popularity` and `own-past`.
 
     The columns are `gini`, `coverage`, `repeat_share`, `same_artist_share` and `distinct_items`, of the plays
     in the log's last fifth. `taste` is an import path or your own object. `out` gets a page with figures.
+    Further keywords say how to read the data, as for `inspect`.
     """
     import pandas as pd
 
     report = run_backtest(
-        Sources(data, None, items), config, given(taste=taste, seed=seed), settings, out, quiet
+        Sources(data, None, items), config, given(taste=taste, seed=seed, data=reading), settings, out, quiet
     )
     return pd.DataFrame([row.model_dump() for row in report.backtest])
 

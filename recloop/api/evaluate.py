@@ -27,14 +27,17 @@ def evaluate(
     config: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
     quiet: bool = False,
+    **reading: Any,
 ) -> "pd.DataFrame":
     """One row with `hr@20`, `mrr@20` and `ndcg@20` over every prefix of the held-out sessions.
 
     The playlists are those that a run would give: reranked, padded and without the seed, if so set.
+    The other columns are `algorithm`, `rerank`, `queries`, `fit_seconds`, `answer_seconds` and `synthetic`.
+    Further keywords say how to read the data, as for `inspect`.
     """
     import pandas as pd
 
-    flags = given(algorithm=algorithm, rerank=rerank, seed=seed)
+    flags = given(algorithm=algorithm, rerank=rerank, seed=seed, data=reading)
     return pd.DataFrame([evaluation(Sources(data, test, items), config, flags, settings, quiet)])
 
 

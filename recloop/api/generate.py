@@ -26,6 +26,7 @@ def generate(
 ) -> "pd.DataFrame":
     """A synthetic log, also saved to `out` if that is given. No file is ever overwritten.
 
+    The columns are `SessionId`, `UserId`, `ItemId`, `ArtistId`, `Time` and `Synthetic`.
     `shape` is "nowplaying" or "30music". `releases` is the share of the items that come out during the log.
     `item_table` is where to save the titles, artist names, genres and release dates.
     """

@@ -17,6 +17,7 @@ def inspect(
 ) -> "pd.DataFrame":
     """How `data` is read, as one row with the fields of `recloop inspect --json`.
 
+    They include `layout`, `events`, `sessions`, `items`, `artists`, `users`, `gini`, `drops` and `warnings`.
     Keywords are the `data.*` settings, such as `user_column="callsign"`.
     """
     import pandas as pd

@@ -8,7 +8,7 @@ from recloop.api.status import describe
 from recloop.configure import PathLike
 from recloop.progress import RunProgress
 from recloop_analytics.metrics import check_metrics
-from recloop_recommenders.plugins.loading import providing
+from recloop_recommenders.plugins.objects import providing
 from recloop_schemas.errors import InputError
 from recloop_services.runners.kafka.runner import KafkaRunner
 from recloop_services.runners.replay import replay as recompute
@@ -29,6 +29,7 @@ def replay(
 ) -> "pd.DataFrame":
     """Check the run against its log and return its status. A difference raises `DamagedLogError`.
 
+    The columns are those of `status`, and `playlists`, which says whether they were recomputed.
     `from_kafka` first fills the new folder `run` from that broker. `to_kafka` then publishes the log on one.
     """
     import pandas as pd

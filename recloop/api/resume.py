@@ -8,7 +8,7 @@ from recloop import lifecycle
 from recloop.api.sql import sql
 from recloop.configure import PathLike
 from recloop.progress import RunProgress
-from recloop_recommenders.plugins.loading import providing
+from recloop_recommenders.plugins.objects import providing
 from recloop_services.runners.registry import last_runner
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def resume(
     redo: bool = False,
     quiet: bool = False,
 ) -> "pd.DataFrame":
-    """Carry on after any interruption, or extend the run to `rounds`, and return the metrics.
+    """Carry on after any interruption, or extend to `rounds`, and return the metrics as `run` does.
 
     `plugins` names again each import path, address or object that the run uses, in the order
     algorithm, reranker, choice model. Lost or changed files are recomputed where they can be.

@@ -1,16 +1,16 @@
 """A run's recommender behind HTTP."""
 
-import socket
 from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
-import uvicorn
 
 from recloop.configure import PathLike
 from recloop.progress import RunProgress
+from recloop.sites import address, answer, listening
 from recloop_recommenders.pipeline import Pipeline
-from recloop_recommenders.plugins.loading import providing, require_named, require_unchanged
+from recloop_recommenders.plugins.loading import require_named, require_unchanged
+from recloop_recommenders.plugins.objects import providing
 from recloop_recommenders.remote import wire
 from recloop_recommenders.remote.served import Served
 from recloop_recommenders.remote.server import application
@@ -52,25 +52,12 @@ def serve(
         raise InputError(
             f"anyone who reaches {host} could read and retrain the model: set {wire.TOKEN_VARIABLE}"
         )
-    with _listening(host, port) as listener:
+    with listening(host, port) as listener:
         with providing(plugins), RunProgress("loading") as progress:
             require_unchanged(folder.started.model_copy(update={"settings": settings}))
             served = _latest(folder, settings, progress)
-        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        progress.say(f"Serving {algorithm.name}, night {served.state.night}, at {address}")
-        config = uvicorn.Config(application(served, token), log_level="warning", timeout_keep_alive=600)
-        uvicorn.Server(config).run([listener])
-
-
-def _listening(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
-    except (OSError, OverflowError) as error:
-        raise InputError(f"cannot listen on {host} port {port}: {error}") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each small answer waits 40 ms.
-    return listener
+        progress.say(f"Serving {algorithm.name}, night {served.state.night}, at {address(host, listener)}")
+        answer(application(served, token), listener)
 
 
 def _latest(folder: RunFolder, settings: Settings, progress: RunProgress) -> Served:

@@ -13,8 +13,10 @@ if TYPE_CHECKING:
 
 
 def status(run: PathLike) -> "pd.DataFrame":
-    """One row with the run's `state`, `rounds_done`, `digest` and more. Every file is checked.
+    """One row on how the run stands. Every file is checked.
 
+    The columns are `state`, `rounds_done`, `rounds`, `algorithm`, `rerank`, `protocol`, `seed`, `listeners`,
+    `items`, `synthetic` and `digest`.
     The state is `finished`, `running`, `interrupted` or `damaged`. If damaged, `damage` says how.
     """
     import pandas as pd

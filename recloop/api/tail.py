@@ -28,8 +28,11 @@ NAMES = [
 BY_DEFAULT = [name for name in NAMES if EVENT_TYPES[name].topic != "history"]
 
 
-def tail(run: PathLike, *, events: Sequence[str] = (), broker: str | None = None) -> "pd.DataFrame":
-    """The rows of the events with these names, so far. With a `broker`, `run` is the run's name there."""
+def tail(run: PathLike, *, events: str | Sequence[str] = (), broker: str | None = None) -> "pd.DataFrame":
+    """The rows of the events with these names, so far. With a `broker`, `run` is the run's name there.
+
+    The columns are `event`, `kind` and `number`, and then those of each event, such as `listens`.
+    """
     import pandas as pd
 
     rows: list[Row] = []

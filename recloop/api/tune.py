@@ -47,19 +47,21 @@ def tune(
     config: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
     quiet: bool = False,
+    **reading: Any,
 ) -> pd.DataFrame:
     """One row for each trial, best first. The best so far is kept in `out`, a new file for `--config`.
 
     Trial 1 has the settings as given. Those given are then held fixed, unless `search` names them: it maps
     dotted settings to a (low, high) tuple or a list of choices. No trial starts after `minutes`.
     The held-out sessions are only set aside, so that validation is cut from what a run trains on.
+    Further keywords say how to read the data, as for `inspect`.
     """
     limits = parse(SearchLimits, {"trials": trials, "minutes": minutes, "metric": metric})
     if out is not None and Path(out).exists():
         raise InputError(f"{out} is already taken; choose another name or remove it")
     fixed = merge(
         read_toml(config) if config else {},
-        given(algorithm=algorithm, rerank=rerank, seed=seed),
+        given(algorithm=algorithm, rerank=rerank, seed=seed, data=reading or None),
         settings or {},
     )
     plan = configure(None, fixed)
@@ -69,12 +71,12 @@ def tune(
     fixed = merge(fixed, {"algorithm.name": plan.settings.algorithm.name})
     searcher = Searcher(fixed, search or {}, limits.metric)
 
-    dataset, reading = Sources(data, test, items).under(settings).read(plan.data)
+    dataset, how = Sources(data, test, items).under(settings).read(plan.data)
     Pipeline.of(plan.settings).check(dataset.catalogue)
     split = split_validation(dataset.catalogue, dataset.train.plays)
     progress = RunProgress("tuning", quiet=quiet)
     validating = f"Validating on {len(split.validation):,} of the latest training sessions"
-    progress.say("\n".join(filter(None, [reading.brief(), left_aside, validating])))
+    progress.say("\n".join(filter(None, [how.brief(), left_aside, validating])))
     deadline = time.monotonic() + 60 * (limits.minutes or math.inf)
     with progress:
         while len(searcher.rows) < limits.trials and not searcher.exhausted:

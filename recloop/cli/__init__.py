@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
+import gc
 import io
 import signal
 import sys
@@ -16,7 +17,7 @@ from recloop_schemas.errors import RecloopError
 
 COMMANDS = {
     "Simulate": ("demo", "run", "resume", "service", "topics", "study"),
-    "Look at results": ("sql", "report", "status", "replay", "tail"),
+    "Look at results": ("view", "report", "plot", "sql", "status", "replay", "tail"),
     "Data and models": ("inspect", "generate", "backtest", "evaluate", "tune", "serve"),
 }
 """By their panel in the help. Each is the function of its name, in the module of its name."""
@@ -57,6 +58,7 @@ def main() -> None:
         raise KeyboardInterrupt
 
     signal.signal(signal.SIGINT, interrupt)
+    gc.set_threshold(100_000)  # Collecting at every 700 objects takes a fifth of the time of the imports.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

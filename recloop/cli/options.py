@@ -12,6 +12,8 @@ from recloop_schemas.settings.rerankers import RerankSettings
 
 Data = Annotated[list[Path], typer.Argument(metavar="DATA...", help="Files or folders of plays.")]
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.")]
+Runs = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Folders of runs, or of one study.")]
+Port = Annotated[int, typer.Option(metavar="N", help="0 takes a free one.")]
 Test = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Held-out sessions. By default the latest 5% of DATA.")
 ]

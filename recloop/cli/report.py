@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
+from recloop.cli.options import Runs
 from recloop_schemas.text import printable
 
 
 def report(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Folders of runs, or of one study.")],
+    runs: Runs,
     out: Annotated[
         Path | None,
         typer.Option(

@@ -56,6 +56,7 @@ def run(
     name: Name = None,
     replicas: Replicas = None,
     no_services: NoServices = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Delete the run that RUN holds.")] = False,
     quiet: Quiet = False,
     *,
     data_flags: dict[str, Any],
@@ -79,7 +80,8 @@ def run(
     with planned(config, flags | {"data": data_flags}, assignments(overrides)) as plan:
         runner = runner_for(out, broker, name, 0 if no_services else replicas)
         with resumable(out):
-            summarise(simulate(out, Sources(data, test), plan, runner, RunProgress(quiet=quiet)), quiet)
+            progress = RunProgress(quiet=quiet)
+            summarise(simulate(out, Sources(data, test), plan, runner, progress, replace=replace), quiet)
 
 
 @contextmanager

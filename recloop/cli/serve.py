@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from recloop.cli.options import Plugins, Run
+from recloop.cli.options import Plugins, Port, Run
 
 
 def serve(
@@ -12,7 +12,7 @@ def serve(
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Any but loopback needs RECLOOP_TOKEN.")
     ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(metavar="N", help="0 takes a free one.")] = 8000,
+    port: Port = 8000,
     plugins: Plugins = None,
     model_only: Annotated[
         bool, typer.Option("--model-only", help="Leave out the run's reranker, seed exclusion and padding.")

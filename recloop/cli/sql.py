@@ -1,5 +1,6 @@
 """`recloop sql`."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -21,21 +22,25 @@ class Format(StrEnum):
 
 
 def sql(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a run or a study.")],
-    query: Annotated[
-        str | None, typer.Argument(metavar="[QUERY]", help="DuckDB SQL. Without it, a prompt.")
-    ] = None,
+    arguments: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="RUN... [QUERY]",
+            help="Folders of runs, or of one study, and DuckDB SQL. Without it, a prompt.",
+        ),
+    ],
     text_format: Annotated[Format, typer.Option("--format", help="How to print the result.")] = Format.TABLE,
     export: Annotated[
         Path | None, typer.Option(metavar="FILE.duckdb", help="Write a database for other DuckDB clients.")
     ] = None,
 ) -> None:
-    """Query a run or a study with SQL."""
+    """Query runs or a study with SQL."""
     from recloop_analytics.collection import Collection
     from recloop_analytics.export import export as write_database
     from recloop_analytics.formats import WRITERS
 
-    collection = Collection.open(run)
+    query = arguments.pop() if len(arguments) > 1 and not os.path.isdir(arguments[-1]) else None  # noqa: PTH112
+    collection = Collection.open(*arguments)
     if collection.synthetic:
         tell("These results are of synthetic data.")
     if export:

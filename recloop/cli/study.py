@@ -37,6 +37,10 @@ def study(
     redo: Annotated[
         bool, typer.Option("--redo", help="Simulate again the runs made with another version of a plug-in.")
     ] = False,
+    replace: Annotated[
+        bool,
+        typer.Option("--replace", help="Also replace the runs that were made with other settings or data."),
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check and estimate.")] = False,
     quiet: Quiet = False,
     *,
@@ -63,6 +67,7 @@ def study(
             broker=broker,
             cluster=cluster,
             redo=redo,
+            replace=replace,
             quiet=quiet,
             dry_run=dry_run,
         )

@@ -16,8 +16,9 @@ from distributed import Client, KilledWorker, Reschedule, get_worker
 from distributed.core import Status
 
 from recloop.studies.budget import Budget, Capacity
-from recloop.studies.worker import DIED, Job, StudyWorker, finish
+from recloop.studies.worker import DIED, ArmPlugins, Job, StudyWorker, finish
 from recloop_recommenders.plugins.loading import fingerprints
+from recloop_recommenders.plugins.objects import providing
 from recloop_recommenders.plugins.sources import source_hash
 from recloop_schemas.errors import InputError, RecloopError
 from recloop_schemas.events.types import Fingerprints
@@ -46,14 +47,14 @@ class ClusterPool:
         self._client, self._say, self._installed = client, say, installed()
         self._executor = client.get_executor(pure=False)
 
-    def check(self, arms: Mapping[str, Settings], code: Mapping[str, Fingerprints]) -> Capacity:
+    def check(self, arms: Mapping[str, Settings], plugins: Mapping[str, ArmPlugins]) -> Capacity:
         if not self._workers():
             self._say("Waiting for the cluster's first worker")
             self._executor.submit(os.getpid).result()  # A cluster that adapts starts one for this.
         for worker, found in self._client.run(metadata.version, "recloop", on_error="return").items():
             if isinstance(found, Exception):
                 raise InputError(f"the Dask worker at {worker} does not have recloop installed")
-        self._ask_all(_check_worker, self._installed, Path.cwd(), arms, code)
+        self._ask_all(_check_worker, self._installed, Path.cwd(), arms, plugins)
         workers = self._workers().values()
         memory = min((each["memory_limit"] or float("inf")) / each["nthreads"] for each in workers)
         return Capacity(sum(each["nthreads"] for each in workers), float("inf"), memory, is_local=False)
@@ -123,19 +124,24 @@ def _check_folder(mark: Path) -> str | None:
 
 
 def _check_worker(
-    wanted: Mapping[str, str], folder: Path, arms: Mapping[str, Settings], code: Mapping[str, Fingerprints]
+    wanted: Mapping[str, str], folder: Path, arms: Mapping[str, Settings], plugins: Mapping[str, ArmPlugins]
 ) -> str | None:
-    if (fault := _check_versions(wanted)) or not any(code.values()):
+    if (fault := _check_versions(wanted)) or not any(own.code for own in plugins.values()):
         return fault
     with closing(_process(1, folder)) as process:
         for arm, settings in arms.items():
             try:
-                found = process.submit(fingerprints, settings).result()
-            except InputError as error:
-                return f"{_this_worker()} {error}"
-            if names := [name for name in found if found[name] != code[arm][name]]:
+                found = process.submit(_fingerprints, settings, plugins[arm].objects).result()
+            except Exception as error:
+                return f"on {_this_worker()}: {error}"
+            if names := [name for name in found if found[name] != plugins[arm].code[name]]:
                 return f"{_this_worker()} has another version of {names[0]}"
     return None
+
+
+def _fingerprints(settings: Settings, objects: bytes) -> Fingerprints:
+    with providing(objects):
+        return fingerprints(settings)
 
 
 def _finish(job: Job, wanted: Mapping[str, str], mark: Path, folder: Path, threads: int) -> str | None:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from recloop.configure import Plan, configure, given
 from recloop.studies.file import MAX_RUNS, StudyFile, as_table
 from recloop_analytics.manifest import Control, ControlKind, ListedRun, Manifest
+from recloop_recommenders.plugins.objects import OBJECT
 from recloop_schemas.errors import InputError
 from recloop_schemas.settings.nesting import flatten, merge
 from recloop_schemas.settings.options import parse
@@ -186,7 +187,7 @@ def _label(key: str, value: Any) -> str:
     if (key.removesuffix(".name"), value) == ("rerank", "none"):
         return "no reranker"
     if key.removesuffix(".name") in ("arm", "algorithm", "rerank", "choice", "taste", "protocol"):
-        return str(value)
+        return str(value).removeprefix(OBJECT).rpartition("<locals>.")[2]
     return f"{key}={value if isinstance(value, str) else json.dumps(value, default=str)}"
 
 

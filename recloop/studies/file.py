@@ -6,9 +6,9 @@ from typing import Annotated, Any, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
-from recloop.configure import given, read_toml
+from recloop.configure import given, named, read_toml
 from recloop_analytics.manifest import ControlKind
-from recloop_analytics.measures import HEADLINE, MEASURES, group_of, with_own
+from recloop_analytics.measures import HEADLINE, check_known, check_new, with_own
 from recloop_schemas.errors import InputError
 from recloop_schemas.settings.nesting import flatten, merge
 from recloop_schemas.settings.options import ONE_OR_MORE, Options, parse
@@ -54,9 +54,7 @@ class Heading(Options):
     @field_validator("measures")
     @classmethod
     def _new_names(cls, measures: dict[str, str]) -> dict[str, str]:
-        for name in measures:
-            if name in (*MEASURES, "iteration") or group_of(name):
-                raise ValueError(f"'{name}' is taken; give the measure another name")
+        check_new(measures)
         return measures
 
     @field_validator("seeds", mode="before")
@@ -87,11 +85,7 @@ class Heading(Options):
 
     @model_validator(mode="after")
     def _known(self) -> Self:
-        known = with_own(self.metrics, self.measures)
-        if unknown := [metric for metric in self.metrics if metric not in known]:
-            raise ValueError(
-                f"there is no metric '{unknown[0]}'; choose from {', '.join(known)} and share:ATTRIBUTE=VALUE"
-            )
+        check_known(self.metrics, with_own(self.metrics, self.measures))
         if stray := [metric for metric in self.margins if metric not in self.metrics]:
             raise ValueError(f"'{stray[0]}' has a margin, so it must be one of the metrics")
         return self
@@ -101,10 +95,16 @@ class StudyFile:
     """A study file, with overrides. Those that name no part of the file are settings for every run."""
 
     def __init__(
-        self, path: Path, overrides: Mapping[str, Any], seeds: int | Sequence[int] | None = None
+        self,
+        source: Path | Mapping[str, Any],
+        overrides: Mapping[str, Any],
+        seeds: int | Sequence[int] | None = None,
     ) -> None:
-        values, overrides = read_toml(path), merge(overrides)
-        self.path = path
+        """`source` is the file, or what it would say. Plug-ins in it may be objects."""
+        self.path = path = source if isinstance(source, Path) else Path("the study")
+        self.objects: list[object] = []
+        values = named(read_toml(source) if isinstance(source, Path) else source, self.objects)
+        overrides = merge(named(overrides, self.objects))
         self.settings = as_table(values.pop("settings", {}), "settings")
         self.grid = flatten(as_table(values.pop("grid", {}), "grid"))
         self.grid |= flatten(as_table(overrides.pop("grid", {}), "grid"))

@@ -10,14 +10,13 @@ import loky
 
 from recloop.sizes import free_memory, memory_limit
 from recloop.studies.budget import Budget, Capacity
-from recloop.studies.worker import DIED, Job, StudyWorker, finish
-from recloop_schemas.events.types import Fingerprints
+from recloop.studies.worker import DIED, ArmPlugins, Job, StudyWorker, finish
 from recloop_schemas.settings.run import Settings
 
 
 class Pool(Protocol):
-    def check(self, arms: Mapping[str, Settings], code: Mapping[str, Fingerprints]) -> Capacity:
-        """Fail now if these arms, whose plug-ins must have this code, could not run there."""
+    def check(self, arms: Mapping[str, Settings], plugins: Mapping[str, ArmPlugins]) -> Capacity:
+        """Fail now if these arms, with these very plug-ins, could not run there."""
 
     def open(self, study: Path, budget: Budget) -> AbstractContextManager[None]:
         """Jobs are submitted within this. Leaving it stops those that are under way."""
@@ -35,7 +34,7 @@ class LocalPool:
         self._idle: list[StudyWorker] = []
         self._busy: dict[Future[str | None], StudyWorker] = {}
 
-    def check(self, arms: Mapping[str, Settings], code: Mapping[str, Fingerprints]) -> Capacity:
+    def check(self, arms: Mapping[str, Settings], plugins: Mapping[str, ArmPlugins]) -> Capacity:
         return Capacity(loky.cpu_count(), free_memory(), memory_limit(), is_local=True)
 
     @contextmanager

@@ -13,10 +13,10 @@ from recloop.sources import Input
 from recloop.studies.design import PlannedRun
 from recloop.studies.first_model import first_model
 from recloop.studies.pool import Pool
-from recloop.studies.worker import Job
+from recloop.studies.worker import ArmPlugins, Job
 from recloop_analytics.manifest import run_path
+from recloop_recommenders.plugins.objects import providing
 from recloop_schemas.errors import RecloopError
-from recloop_schemas.events.types import Fingerprints
 from recloop_schemas.settings.algorithms import RemoteSettings
 from recloop_schemas.settings.data import DataSettings
 from recloop_schemas.text import printable
@@ -49,14 +49,14 @@ class Scheduler:
         self,
         study: Path,
         inputs: Mapping[DataSettings, Input],
-        code: Mapping[str, Fingerprints],
+        plugins: Mapping[str, ArmPlugins],
         pool: Pool,
         jobs: int,
         broker: str | None,
         quiet: bool,
     ) -> None:
         self._study, self._inputs, self._jobs, self._broker = study, inputs, jobs, broker
-        self._code, self._pool = code, pool
+        self._plugins, self._pool = plugins, pool
         self._busy: dict[Future[str | None], PlannedRun] = {}
         self._outcomes: dict[str, str | None] = {}
         self._total = 0
@@ -93,18 +93,19 @@ class Scheduler:
         return not any(holds_up(other, run, self._study) for other in self._busy.values())
 
     def _start(self, run: PlannedRun) -> None:
-        path = run_path(self._study, run.name)
+        path, (code, objects) = run_path(self._study, run.name), self._plugins[run.arm]
         try:
             runner, log = last_runner(path, self._broker or "none"), self._inputs[run.plan.data]
             if not holds_run(path):
-                with lifecycle.start(
-                    path, log, run.plan, runner, RunProgress(quiet=True), self._code[run.arm]
+                with (
+                    providing(objects),
+                    lifecycle.start(path, log, run.plan, runner, RunProgress(quiet=True), code),
                 ):
                     pass
         except RecloopError as error:
             self._record(run, str(error))
             return
-        self._busy[self._pool.submit(Job(path, run.plan.rounds, self._study, runner))] = run
+        self._busy[self._pool.submit(Job(path, run.plan.rounds, self._study, runner, objects))] = run
 
     def _record(self, run: PlannedRun, fault: str | None) -> None:
         self._outcomes[run.name] = fault

@@ -16,9 +16,9 @@ from recloop.studies.inputs import read_inputs
 from recloop.studies.pool import LocalPool, Pool
 from recloop.studies.scheduler import Scheduler, share_done
 from recloop.studies.survey import survey
+from recloop.studies.worker import ArmPlugins
 from recloop_analytics.collection import Collection
 from recloop_analytics.manifest import MANIFEST, holds_study, run_path
-from recloop_recommenders.plugins.loading import fingerprints
 from recloop_schemas.errors import InputError, RecloopError
 from recloop_schemas.files import as_json, atomic_write
 from recloop_schemas.text import counted
@@ -49,15 +49,18 @@ def conduct(
     data: "Source | None",
     test: "Source | None",
     *,
-    arms: Sequence[str] = (),
+    arms: str | Sequence[str] = (),
     jobs: int | None = None,
     broker: str | None = None,
     cluster: object = None,
     redo: bool = False,
+    replace: bool = False,
     quiet: bool = False,
     dry_run: bool = False,
 ) -> Outcome:
-    """Everything is checked before anything is written."""
+    """Everything is checked before anything is written. The file's objects must have been provided."""
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs must be at least 1, not {jobs}")
     planned, say = design(file, [arms] if isinstance(arms, str) else arms), RunProgress(quiet=quiet).say
     if (
         out.exists()
@@ -65,29 +68,35 @@ def conduct(
         and (not out.is_dir() or any(p.suffix != ".tmp" for p in out.iterdir()))
     ):
         raise InputError(f"{out} holds other files; choose a new or empty folder")
-    runner = runner_for(out, broker)
-    runner.check(planned.runs[0].plan.settings)
+    runner, every_arm = runner_for(out, broker), {run.arm: run.plan.settings for run in planned.runs}
+    for settings in every_arm.values():
+        runner.check(settings)
+    plugins = {arm: ArmPlugins.of(settings) for arm, settings in every_arm.items()}
+    code = {arm: own.code for arm, own in plugins.items()}
     inputs = read_inputs(file, planned.runs, data, test)
-    # Taken once, so that a file which is edited while the study runs fails those runs and joins no arm.
-    code = {arm: fingerprints(plan.settings) for arm, plan in {r.arm: r.plan for r in planned.runs}.items()}
-    earlier = survey(planned.runs, inputs, code, out, redo=redo)
+    earlier = survey(planned.runs, inputs, code, out, redo=redo or replace, replace=replace)
     for _, reading in inputs.values():
         say(reading.brief())
 
-    left = {run.name: 1 if run in earlier.stale else 1 - share_done(run, out) for run in planned.runs}
+    left = {
+        run.name: 1 if run in (*earlier.stale, *earlier.other) else 1 - share_done(run, out)
+        for run in planned.runs
+    }
     due = [run for run in planned.runs if run not in earlier.finished]
     seeds = len(file.heading.seeds)
     shape = f"{counted(len(left) // seeds, 'arm')} with {counted(seeds, 'seed')}"
     say(f"{shape}: {counted(len(left), 'run')}, {len(due):,} to do")
     if earlier.stale:
         say(f"{counted(len(earlier.stale), 'run')} made with other code will start again from the first step")
+    if earlier.other:
+        say(f"{counted(len(earlier.other), 'run')} made with other settings or data will be replaced")
     if earlier.damaged:
         say(f"{counted(len(earlier.damaged), 'damaged run')} will be mended, first {earlier.damaged[0].name}")
     with ExitStack() as stack:
         pool = stack.enter_context(_pool(cluster, say))
         if due:
             plans = {run.arm: run.plan for run in due}
-            capacity = pool.check({arm: plan.settings for arm, plan in plans.items()}, code)
+            capacity = pool.check({arm: plan.settings for arm, plan in plans.items()}, plugins)
             for plan in plans.values():
                 check_size(plan, inputs[plan.data].dataset, out, capacity.most_memory)
             say(str(cost := budget(left, due, inputs, jobs or runner.usual_jobs, capacity)))
@@ -103,10 +112,13 @@ def conduct(
             for run in earlier.stale:  # All now, so that an interruption leaves no arm with two versions.
                 with FolderWriter(path := run_path(out, run.name)) as writer:
                     lifecycle.restart(writer, code[run.arm], last_runner(path, broker or "none"))
+            for run in earlier.other:
+                with FolderWriter(run_path(out, run.name)) as writer:
+                    writer.clear()
             with atomic_write(out / MANIFEST) as manifest:
                 manifest.write(as_json(planned.manifest))
             failures = (
-                Scheduler(out.absolute(), inputs, code, pool, cost.jobs, broker, quiet).run(due)
+                Scheduler(out.absolute(), inputs, plugins, pool, cost.jobs, broker, quiet).run(due)
                 if due
                 else {}
             )

@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
+from recloop.lifecycle import other_input
 from recloop.progress import RunProgress
 from recloop.sources import Input
 from recloop.studies.design import PlannedRun
@@ -26,6 +25,8 @@ class Survey(NamedTuple):
     damaged: list[PlannedRun]
     stale: list[PlannedRun]
     """Those that were made with another version of a plug-in, and are to start again."""
+    other: list[PlannedRun]
+    """Those that began with other settings or data, and are to be replaced."""
 
 
 def survey(
@@ -35,12 +36,13 @@ def survey(
     study: Path,
     *,
     redo: bool,
+    replace: bool,
 ) -> Survey:
-    """Refuse runs that began with other settings, data or, unless `redo`, code: results would be mixed up.
+    """Refuse runs that began with other input, unless to `replace` or `redo` them: results would be mixed up.
 
     `code` has the fingerprints of each arm's plug-ins.
     """
-    found, hashes, reasons = Survey([], [], []), dict[DataSettings, str](), []
+    found, hashes, reasons = Survey([], [], [], []), dict[DataSettings, str](), []
     for run in runs:
         if not holds_run(path := run_path(study, run.name)):
             continue
@@ -51,13 +53,14 @@ def survey(
             require_history(damage := find_damage(folder))
         except DamagedLogError as error:
             raise DamagedLogError(f"{error}; delete {path} to run it anew") from None
-        difference = folder.started.difference(run.plan.settings, hashes[run.plan.data], {})
-        if not difference and run.plan.settings.listening.history == "user":
-            users = folder.dataset.train.users, inputs[run.plan.data].dataset.train.users
-            difference = None if np.array_equal(*users) else "other users"
-        if difference or folder.goal > run.plan.rounds:
-            fault = difference or f"{folder.goal} rounds, more than {run.plan.rounds}"
-            raise InputError(f"{path} was started with {fault}; choose a new folder for a changed study")
+        if difference := other_input(folder, run.plan, inputs[run.plan.data].dataset, hashes[run.plan.data]):
+            if not replace:
+                raise InputError(
+                    f"{path} was started with {difference}; choose a new folder for a changed study, or "
+                    "replace such runs with --replace, in Python replace=True"
+                )
+            found.other.append(run)
+            continue
         if reason := _other_code(folder, code[run.arm], readable=not damage):
             found.stale.append(run)
             reasons += [reason] if folder.closed() else []  # A run with no step has nothing to mix or lose.
@@ -68,7 +71,8 @@ def survey(
     if reasons and not redo:
         raise InputError(
             f"{counted(len(reasons), 'run')} in {study} began with {'; '.join(dict.fromkeys(reasons))}. "
-            "A study never mixes two versions: --redo simulates those runs again, and keeps the others"
+            "A study never mixes two versions: --redo, in Python redo=True, simulates those runs again "
+            "and keeps the others"
         )
     return found
 

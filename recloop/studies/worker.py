@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import loky
 
@@ -16,8 +16,11 @@ from recloop import lifecycle
 from recloop.progress import RunProgress
 from recloop.studies.first_model import SharedCheckpoints, first_model
 from recloop_analytics.metrics import cache_metrics
-from recloop_recommenders.plugins.loading import outside_names, require_unchanged
+from recloop_recommenders.plugins.loading import fingerprints, outside_names, require_unchanged
+from recloop_recommenders.plugins.objects import packed, providing
 from recloop_schemas.errors import RecloopError
+from recloop_schemas.events.types import Fingerprints
+from recloop_schemas.settings.run import Settings
 from recloop_services.runners.protocol import Runner
 from recloop_streams.folder import RunFolder
 from recloop_streams.writer import FolderWriter
@@ -27,6 +30,17 @@ DIED = "its process died; if it ran out of memory, try fewer --jobs"
 T = TypeVar("T")
 
 
+class ArmPlugins(NamedTuple):
+    """Taken once, so that a file which is edited while the study runs fails those runs and joins no arm."""
+
+    code: Fingerprints
+    objects: bytes
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(fingerprints(settings), packed(outside_names(settings)))
+
+
 class Job(NamedTuple):
     """A run of a study, whose folder has been started."""
 
@@ -34,6 +48,8 @@ class Job(NamedTuple):
     rounds: int
     study: Path
     runner: Runner
+    objects: bytes
+    """Its plug-ins that are objects, packed."""
 
 
 class StudyWorker:
@@ -76,13 +92,14 @@ def _attach(parent: int, card: int | None, folder: Path) -> None:
 
 def finish(job: Job) -> str | None:
     """Take the run to its goal. Gives why it failed, or None."""
-    run, rounds, study, runner = job
+    run, rounds, study, runner, objects = job
     try:
         folder, quiet = RunFolder(run), RunProgress(quiet=True)
         settings = folder.started.settings
-        require_unchanged(folder.started)
         checkpoints = SharedCheckpoints(folder, study) if first_model(settings) else None
-        lifecycle.resume(run, rounds, outside_names(settings), runner, quiet, checkpoints=checkpoints)
+        with providing(objects):
+            require_unchanged(folder.started)
+            lifecycle.resume(run, rounds, outside_names(settings), runner, quiet, checkpoints=checkpoints)
         with FolderWriter(run):
             cache_metrics(folder, "listen_metrics")
     except Exception as error:

@@ -33,6 +33,9 @@ PENDING = "pending.json"
 """Holds the request for a run while its input is being read, so that even then it can be resumed."""
 PLACEMENT = "kafka.json"
 """Says where a run on Kafka takes place, for `resume`."""
+HEALTH = "services.json"
+"""While a run is on Kafka, says how its services are."""
+NOTES = (PENDING, PLACEMENT, HEALTH, f"{HEALTH}.tmp")
 _NUMBER = "[0-9]" * 4
 
 
@@ -66,6 +69,17 @@ def receipt_name(kind: str, number: int) -> str:
 
 def holds_run(path: Path) -> bool:
     return (path / receipt_name("run", 0)).is_file()
+
+
+def has_writer(path: Path) -> bool:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(descriptor)
+    return False
 
 
 class RunFolder:
@@ -123,14 +137,7 @@ class RunFolder:
 
     def state(self) -> Literal["finished", "running", "interrupted"]:
         """Going by the receipts alone. `damage.find_damage` checks the files."""
-        descriptor = os.open(self.path, os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            busy = False
-        except BlockingIOError:
-            busy = True
-        finally:
-            os.close(descriptor)
+        busy = has_writer(self.path)
         return "finished" if self.finished else "running" if busy else "interrupted"
 
     def digest(self) -> str:

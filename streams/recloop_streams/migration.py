@@ -6,6 +6,7 @@ today's. What is read passes through here, and no other code knows that there wa
 
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from recloop_schemas.errors import DamagedLogError
@@ -16,11 +17,11 @@ _ADDED: dict[str, dict[str, Any]] = {
     "started": {"plugins": {}},
 }
 """The fields that format 1 lacks, each with the value that says "not known"."""
-_ADDED_COLUMNS: dict[str, dict[str, pa.Scalar]] = {
-    "sessions": {"user": pa.scalar(0, pa.int32())},
-    "items": {"release_round": pa.scalar(0, pa.int32())},
-    "listens": {"fit": pa.scalar(float("nan"), pa.float32())},
-    "recommendations": {"kept": pa.scalar(float("nan"), pa.float32())},
+_ADDED_COLUMNS: dict[str, dict[str, np.generic]] = {
+    "sessions": {"user": np.int32(0)},
+    "items": {"release_round": np.int32(0)},
+    "listens": {"fit": np.float32("nan")},
+    "recommendations": {"kept": np.float32("nan")},
 }
 
 
@@ -34,5 +35,5 @@ def upgraded(name: str, fields: dict[str, Any], version: int, place: object) -> 
 def upgraded_rows(name: str, table: pa.Table, version: int) -> pa.Table:
     """The rows of the event of this name."""
     for column, unknown in _ADDED_COLUMNS.get(name, {}).items() if version == 1 else ():
-        table = table.append_column(column, pa.repeat(unknown, len(table)))
+        table = table.append_column(column, pa.array(np.full(len(table), unknown)))
     return table

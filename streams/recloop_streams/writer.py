@@ -3,7 +3,9 @@
 import fcntl
 import hashlib
 import os
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -16,6 +18,7 @@ from recloop_schemas.events.types import FORMAT, Goal, Started
 from recloop_schemas.files import as_json, atomic_write
 from recloop_streams import parquet
 from recloop_streams.folder import (
+    NOTES,
     PENDING,
     PLACEMENT,
     STARTED,
@@ -70,14 +73,28 @@ class FolderWriter:
         """Take the folder for a new run. It must be empty, or hold only a start that never completed."""
         if holds_run(self.path):
             raise InputError(
-                f"{self.path} already holds a run; `recloop resume` carries it on, or choose another folder"
+                f"{self.path} already holds a run; `recloop resume` carries it on, and --replace deletes it"
             )
         found = sorted(entry.name for entry in self.path.iterdir() if entry.name != f"{PENDING}.tmp")
-        if found and (PENDING not in found or set(found) - {PENDING, PLACEMENT, "control", "history"}):
+        if found and (PENDING not in found or set(found) - {*NOTES, "control", "history"}):
             raise InputError(
                 f"{self.path} holds other files, such as {found[0]}; choose a new or empty folder"
             )
         self._write(PENDING, request)
+
+    def clear(self) -> None:
+        """Delete the run, and leave the folder reserved for another. Other files in it are refused."""
+        ours = ["report", "cache", "models", "listens", "recommendations", "seeds", "history", "control"]
+        if others := sorted({path.name for path in self.path.iterdir()} - {*ours, *NOTES}):
+            raise InputError(
+                f"{self.path} holds other files beside its run, such as {others[0]}; move them first"
+            )
+        self._write(PENDING, b"{}")
+        (self.path / receipt_name("run", 0)).unlink()
+        for name in ours:
+            with suppress(FileNotFoundError):
+                shutil.rmtree(self.path / name)
+        (self.path / PLACEMENT).unlink(missing_ok=True)
 
     def abandon(self) -> None:
         """Undo `reserve`, for input that turned out to be unusable."""

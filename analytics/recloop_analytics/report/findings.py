@@ -82,9 +82,9 @@ class Findings:
     def against_baseline(self, arm: Arm) -> list[Row]:
         return self.pairs.get((arm.name, self.collection.baselines.get(arm.name, "")), [])
 
-    def cautions(self) -> list[str]:
-        """What a reader must know before trusting the page."""
-        collection = self.collection
+    def cautions(self, metrics: Sequence[str]) -> list[str]:
+        """What a reader must know before trusting a figure of these metrics."""
+        collection, words = self.collection, self.collection.words
         arms, total = collection.arms, len(collection.runs) + len(collection.unstarted)
         found = [
             f"{run.name} is unfinished: {run.snapshot.rounds} of {run.goal} rounds."
@@ -96,7 +96,7 @@ class Findings:
         if collection.is_study and (left_out := total - len(collection.counted)):
             found.append(f"Left out, as unfinished or failed: {left_out} of the study's {total} runs.")
         barred: dict[str, list[str]] = {}
-        for measure in (collection.measures[metric] for metric in collection.shown):
+        for measure in (collection.measures[metric] for metric in metrics):
             if reason := next(filter(None, (obstacle(arms[0], arm, measure) for arm in arms)), None):
                 barred.setdefault(reason, []).append(measure.phrase)
         found += [
@@ -105,18 +105,22 @@ class Findings:
         ]
         fits = (run.snapshot.folder.started.taste for run in collection.counted)
         if any(fit and is_doubtful(fit) for fit in fits):
+            found.append(words("The fitted listeners did not pass a backtest on this log."))
+        untested = [f"“{name}”" for name, arm in self.arms.items() if arm.untested]
+        if untested and any(collection.measures[metric].held_out for metric in metrics):
             found.append(
-                "The fitted listeners did not pass a backtest on this log. See how they were fitted, below."
-            )
-        if untested := [f"“{name}”" for name, arm in self.arms.items() if arm.untested]:
-            found.append(
-                f"The playlists of {listing(untested)} go by who asks, and in the accuracy test nobody has "
-                "a history. Their accuracy, marked †, is not that of the playlists that listeners got."
+                words(
+                    "The playlists of {} go by who asks, and in the accuracy test nobody has a history. "
+                    "Their accuracy is not that of the playlists that listeners got, so it is "
+                    "left out of figures and marked † in tables."
+                ).format(listing(untested))
             )
         if short := [arm.name for arm in arms if min(arm.values("fill_rate", arm.last).values()) < 0.9]:
             found.append(
-                f"More than a tenth of the playlist slots stayed empty in {listing(short, 'and in')}. "
-                "Short playlists change Gini and coverage too."
+                words(
+                    "More than a tenth of the playlist slots stayed empty in {}. "
+                    "Short playlists change Gini and coverage too."
+                ).format(listing(short, "and in"))
             )
         return found
 
@@ -138,7 +142,7 @@ class Findings:
             else:
                 clause = f"{'rose' if means[-1] > means[0] else 'fell'} from {before} to {after}"
             real = (
-                f" (in the real plays, {measure.write(arm.real[metric])})"
+                f" (in the {self.collection.words('real plays')}, {measure.write(arm.real[metric])})"
                 if measure.query and metric in arm.real
                 else ""
             )
@@ -164,10 +168,12 @@ class Findings:
             if row["margin_verdict"]:
                 margin = measure.write_change(row["margin"], sign="")
                 margins.append(_MARGINS[row["margin_verdict"]].format(phrase=measure.phrase, margin=margin))
-        others = (
+        others = [
             f"there is {lack} {listing(names, 'or')}: {reason}" for (lack, reason), names in unclear.items()
-        )
-        return sentences([listing(clear), *others, *margins])
+        ]
+        first_is_clear = not rows or rows[0]["verdict"] in (HIGHER, LOWER)
+        others.insert(0 if first_is_clear else 1, listing(clear))  # The first metric is answered first.
+        return sentences([*others, *margins])
 
     def _ending(self, row: Row) -> str:
         measure = self.collection.measures[row["metric"]]
@@ -225,7 +231,7 @@ class Findings:
             if share > 0.5:
                 measure = self.collection.measures[metric]
                 clauses.append(
-                    f"one artist, {name}, makes up {_portion(share)} of the "
+                    f"one {self.collection.words('artist')}, {name}, makes up {_portion(share)} of the "
                     f"{'difference' if row else 'change'} for {'='.join(group)}; "
                     f"the others together make up {measure.write_change(change * (1 - share))}"
                 )

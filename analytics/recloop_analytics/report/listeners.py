@@ -1,15 +1,17 @@
 """What was fitted to the log and how well it did: in words, in figures, and as the backtest's page."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter
 
-from recloop_analytics.report.drawing import INK, MUTED, house_style, legend, panels, picture
+from recloop_analytics.report.drawing import INK, MUTED, Chart
 from recloop_analytics.report.pages import beside_page, render, write_page
+from recloop_analytics.words import Words
 from recloop_schemas.data.arrays import Int64s
 from recloop_schemas.data.ingest_report import IngestReport
 from recloop_schemas.data.taste_report import TasteReport
@@ -77,41 +79,41 @@ def describe(report: TasteReport) -> str:
 def write_backtest(
     report: TasteReport, plays: Mapping[str, Int64s], reading: IngestReport, out: Path
 ) -> Path:
-    with house_style():
-        figures = {"backtest": _dots(report), "concentration": _concentration(plays)}
-        pictures = {name: picture(figure, reading.synthetic) for name, figure in figures.items()}
+    charts = {"backtest": _dots(report), "concentration": _concentration(plays)}
     page = render(
         "backtest.html",
-        pictures,
+        charts,
+        Words(),
         report=report,
         reading=reading,
         describe=describe,
         labels=LABELS,
         columns=COLUMNS,
     )
-    return write_page(out, "backtest.html", page, beside_page(pictures))
+    return write_page(out, "backtest.html", page, beside_page(charts, reading.synthetic))
 
 
-def _dots(report: TasteReport) -> Figure:
-    figure, all_axes = panels(4, 2, 1.8)
-    for number, (axes, name) in enumerate(zip(all_axes, COLUMNS, strict=False)):
+def _dots(report: TasteReport) -> Chart:
+    def draw(name: str, axes: Axes) -> None:
         axes.axvline(getattr(report.backtest[0], name), color=MUTED, linewidth=0.8)
         for place, row in enumerate(report.backtest):
             axes.plot(getattr(row, name), place, **_PENS[row.listener], markersize=7, clip_on=False)
-        axes.set_yticks(range(len(LABELS)), ["" if number % 2 else text for text in LABELS.values()])
+        axes.set_yticks(range(len(LABELS)), LABELS.values())
         axes.set(title=COLUMNS[name], xlim=(0, 1), ylim=(len(LABELS) - 0.5, -0.5))
-    return figure
+
+    return Chart({name: partial(draw, name) for name in list(COLUMNS)[:4]}, height=1.8, shares_rows=True)
 
 
-def _concentration(plays: Mapping[str, Int64s]) -> Figure:
-    figure, (axes,) = panels(1, 1, 3.6, len(plays))
+def _concentration(plays: Mapping[str, Int64s]) -> Chart:
     pens = {LABELS[name]: _PENS[name] | {"marker": ""} for name in plays}
-    for counts, pen in zip(plays.values(), pens.values(), strict=True):
-        falling = np.sort(counts[counts > 0])[::-1]
-        ranks = np.unique(np.geomspace(1, len(falling), 300).round().astype(int))
-        axes.loglog(ranks, falling[ranks - 1], **pen)
-    axes.set(title="Plays of each item", xlabel="Items, most played first", ylabel="Plays")
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set(major_formatter="{x:,.0f}", minor_formatter=NullFormatter())
-    legend(figure, pens)
-    return figure
+
+    def draw(axes: Axes) -> None:
+        for counts, pen in zip(plays.values(), pens.values(), strict=True):
+            falling = np.sort(counts[counts > 0])[::-1]
+            ranks = np.unique(np.geomspace(1, len(falling), 300).round().astype(int))
+            axes.loglog(ranks, falling[ranks - 1], **pen)
+        axes.set(title="Plays of each item", xlabel="Items, most played first", ylabel="Plays")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set(major_formatter="{x:,.0f}", minor_formatter=NullFormatter())
+
+    return Chart({"concentration": draw}, pens, 3.4)

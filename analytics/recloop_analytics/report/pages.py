@@ -1,34 +1,36 @@
 """From a template to an HTML page, and from there to the disk."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2.ext import Extension
+from jinja2.lexer import Token, TokenStream
 from markupsafe import Markup
 
-from recloop_analytics.report.drawing import Picture
+from recloop_analytics.report.drawing import Chart, as_files, as_picture
+from recloop_analytics.words import Words
 from recloop_schemas.errors import InputError
 from recloop_schemas.files import atomic_write
-from recloop_schemas.text import counted, printable
+from recloop_schemas.text import counted, printable, spoken
 
 _SIGNATURE = b'<meta name="generator" content="recloop'
 
 
-def render(template: str, pictures: Mapping[str, Picture | None], **parts: Any) -> str:
-    figures = {
-        name: Markup(drawn.svg[drawn.svg.index("<svg") :]) for name, drawn in pictures.items() if drawn
-    }
-    return _environment().get_template(template).render(figures=figures, version=version("recloop"), **parts)
+def render(template: str, charts: Mapping[str, Chart | None], words: Words, **parts: Any) -> str:
+    figures = {name: as_picture(chart) for name, chart in charts.items() if chart}
+    page = _environment(words).get_template(template)
+    return page.render({"live": False, "figures": figures, "version": version("recloop")} | parts)
 
 
-def beside_page(pictures: Mapping[str, Picture | None]) -> dict[str, bytes | None]:
+def beside_page(charts: Mapping[str, Chart | None], synthetic: bool) -> dict[str, bytes | None]:
     files: dict[str, bytes | None] = {}
-    for name, drawn in pictures.items():
-        files[f"figures/{name}.svg"] = drawn.svg.encode() if drawn else None
-        files[f"figures/{name}.png"] = drawn.png if drawn else None
+    for name, chart in charts.items():
+        drawn = as_files(chart, synthetic) if chart else {}
+        files |= {f"figures/{name}.{ending}": drawn.get(ending) for ending in ("svg", "png")}
     return files
 
 
@@ -58,17 +60,31 @@ def write_page(out: Path, name: str, html: str, beside: Mapping[str, bytes | Non
 
 
 @cache
-def _environment() -> Environment:
+def _environment(words: Words) -> Environment:
+    class Reworded(Extension):
+        """Puts the templates' own text into the log's words, and none of the values that go into it."""
+
+        def filter_stream(self, stream: TokenStream) -> Iterator[Token]:
+            for token in stream:
+                is_prose = token.type == "data" and str(stream.name).endswith(".html")
+                yield token._replace(value=words(token.value)) if is_prose else token
+
     def shown(value: Any) -> Any:
         return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
     environment = Environment(
         loader=PackageLoader(__package__),
+        extensions=[Reworded],
         autoescape=True,
         undefined=StrictUndefined,
         finalize=shown,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"n": "{:,}".format, "counted": counted}
+    environment.filters |= {
+        "n": "{:,}".format,
+        "counted": lambda *what: words(counted(*what)),
+        "worded": words,
+        "spoken": spoken,
+    }
     return environment

@@ -26,13 +26,13 @@ group by all
 """
 _TRACKS = """
 select
-    coalesce(title, 'track ' || item_id) as name, coalesce(artist_name, 'artist ' || artist_id) as artist,
+    title as name, artist_name as artist, artist_id,
     item_id as id, plays, before, after
 from change
 """
 _ARTISTS = """
 select
-    coalesce(min(artist_name), 'artist ' || artist_id) as name, null as artist, artist_id as id,
+    min(artist_name) as name, null as artist, null as artist_id, artist_id as id,
     sum(plays)::bigint as plays, sum(before)::bigint as before, sum(after)::bigint as after
 from change
 where artist_id is not null
@@ -40,10 +40,10 @@ group by run, artist_id
 """
 _MOVERS = """
 select
-    name, artist, plays, avg(before) as before, avg(after) as after,
+    id, name, artist, artist_id, plays, avg(before) as before, avg(after) as after,
     count(*) filter (where {gain} > 0) as seeds
 from ({query})
-group by id, name, artist, plays
+group by id, name, artist, artist_id, plays
 having sum({gain}) > 0
 order by sum({gain}) desc, id
 limit {count}
@@ -66,7 +66,7 @@ class Shift:
     seeds: int
     last: int
     lorenz: tuple[Floats, Floats]  # first and last, each (LORENZ_POINTS,)
-    movers: dict[str, list[dict[str, Any]]]  # by heading
+    movers: dict[tuple[str, str], list[dict[str, Any]]]  # by "track" or "artist", and "gained" or "lost"
     vanished: int
     appeared: int
 
@@ -78,10 +78,8 @@ def shift_of(runs: Sequence[Run]) -> Shift:
         columns = database.table("select before, after from change order by run")
         before, after = (column.to_numpy().reshape(len(runs), -1) for column in columns)
         movers = {
-            f"{noun} that {verb} most": database.table(
-                _MOVERS.format(query=query, gain=gain, count=MOVERS)
-            ).to_pylist()
-            for noun, query in (("Tracks", _TRACKS), ("Artists", _ARTISTS))
+            (noun, verb): database.table(_MOVERS.format(query=query, gain=gain, count=MOVERS)).to_pylist()
+            for noun, query in (("track", _TRACKS), ("artist", _ARTISTS))
             for verb, gain in (("gained", "after - before"), ("lost", "before - after"))
         }
     return Shift(

@@ -3,20 +3,24 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import pyarrow as pa
-
-from recloop_analytics.arms import Arm
+from recloop_analytics import latex
+from recloop_analytics.arms import Arm, Row
 from recloop_analytics.collection import Collection
 from recloop_analytics.measures import MEASURES
 from recloop_schemas.data.ingest_report import IngestReport
 from recloop_schemas.data.taste_report import TasteReport
 
 PAPER_COLUMNS = ("f1", "precision", "recall", "gini", "popularity", "popularity_rel", "coverage", "fill_rate")
+_MARKED = (
+    r"Against the baseline: $\uparrow$ higher, $\downarrow$ lower, $\sim$ no clear difference (Holm, 5\%)."
+)
+_UNTESTED = r"$\dagger$: the accuracy test could not exercise what is personal in this arm."
 
 
 class Cell(NamedTuple):
     mean: str
     margin: str = ""  # half the 95% interval
+    untested: bool = False
 
 
 class Standings(NamedTuple):
@@ -33,13 +37,29 @@ class Standings(NamedTuple):
             metrics, {arm.name: [_cell(arm, name, iteration(arm)) for name in metrics] for arm in arms}
         )
 
-    def written(self, heading: str) -> pa.Table:
-        """As on the page, for LaTeX."""
-        columns = {
-            MEASURES[metric].label: [" ± ".join(filter(None, row[number])) for row in self.rows.values()]
-            for number, metric in enumerate(self.metrics)
-        }
-        return pa.table({heading: list(self.rows), **columns})
+    def as_latex(self, collection: Collection, comparison: Sequence[Row]) -> str:
+        """As on the page, with a mark for each of the comparison's verdicts against a baseline."""
+        verdicts = {(row["arm"], row["metric"]): row["verdict"] for row in comparison if not row["control"]}
+        lines, notes = [], dict[str, None]()
+        for arm, cells in self.rows.items():
+            means = []
+            for metric, cell in zip(self.metrics, cells, strict=True):
+                mark = r"\dagger" if cell.untested else latex.MARKS.get(verdicts.get((arm, metric), ""))
+                means.append(latex.number(cell.mean) + (rf"\rlap{{$^{{{mark}}}$}}" if mark else ""))
+                notes |= {_UNTESTED if cell.untested else _MARKED: None} if mark else {}
+            margins = [cell.margin and rf"{{\scriptsize$\pm${latex.number(cell.margin)}}}" for cell in cells]
+            lines.append(latex.row([latex.text(arm), *means]))
+            if any(margins):
+                lines[-1] += "[-0.6ex]"
+                lines.append(latex.row(["", *margins]))
+                notes[r"Means over seeds, $\pm$ half the 95\% interval."] = None
+        headers = [latex.header(collection.measures[metric].label) for metric in self.metrics]
+        return latex.tabular(
+            "@{}l" + "r" * len(headers),
+            ["Arm" if collection.is_study else "Run", *headers],
+            lines,
+            [*notes, *[latex.SYNTHETIC] * collection.synthetic],
+        )
 
 
 def settings_rows(collection: Collection) -> tuple[dict[str, list[str]], dict[str, str]]:
@@ -84,8 +104,8 @@ def _cell(arm: Arm, metric: str, iteration: int) -> Cell:
     measure, point = MEASURES[metric], arm.curve(metric).get(iteration)
     if point is None:
         return Cell(measure.write(None))
-    mark = "†" * bool(measure.held_out and arm.untested)
-    return Cell(measure.write(point.mean) + mark, measure.write(point.margin) if point.margin else "")
+    margin = measure.write(point.margin) if point.margin else ""
+    return Cell(measure.write(point.mean), margin, bool(measure.held_out and arm.untested))
 
 
 def _written(value: Any) -> str:

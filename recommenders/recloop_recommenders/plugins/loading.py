@@ -1,55 +1,27 @@
 """Finding the user's own classes. A log may name code, but only the user can have it imported."""
 
 import copy
-import hashlib
-import inspect
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from recloop_recommenders.plugins.importing import files_of, namespace_of
+from recloop_recommenders.plugins.objects import (
+    STATE,
+    is_object,
+    methods_hash,
+    names_of,
+    provided,
+    state_hash,
+)
 from recloop_recommenders.plugins.sources import source_hash
 from recloop_schemas.errors import InputError, RedoNeededError
 from recloop_schemas.events.types import Fingerprints, Started
 from recloop_schemas.settings.algorithms import RemoteSettings
 from recloop_schemas.settings.components import PluginSettings
 from recloop_schemas.settings.run import Settings
-
-OBJECT = "<object>:"
-"""Starts the logged name of a plug-in that was given as a Python object, which no import can bring back."""
-
-_objects: ContextVar[Mapping[str, object]] = ContextVar("objects")
-
-
-def is_object(name: str) -> bool:
-    return name.startswith(OBJECT)
-
-
-def names_of(plugins: Iterable[object]) -> list[str]:
-    """What the log calls each. Text stands for itself, and objects of one class are numbered in order."""
-    names, seen = [], dict[str, list[int]]()
-    for plugin in plugins:
-        if isinstance(plugin, str):
-            names.append(plugin)
-            continue
-        namesakes = seen.setdefault(type(plugin).__qualname__, [])
-        namesakes += [id(plugin)] * (id(plugin) not in namesakes)
-        number = namesakes.index(id(plugin)) + 1
-        names.append(OBJECT + type(plugin).__qualname__ + f"#{number}" * (number > 1))
-    return names
-
-
-@contextmanager
-def providing(plugins: Sequence[object]) -> Iterator[None]:
-    """Within this, settings that name one of these objects get that very object."""
-    token = _objects.set(dict(zip(names_of(plugins), plugins, strict=True)))
-    try:
-        yield
-    finally:
-        _objects.reset(token)
 
 
 def outside_names(settings: Settings) -> list[str]:
@@ -75,7 +47,7 @@ def load(settings: PluginSettings, *methods: str) -> Any:
             raise InputError(
                 f"{settings.name} is an object already, so it takes no options; give them to its class"
             )
-        plugin = _provided(settings.name)
+        plugin = provided(settings.name).plugin
     else:
         source, _, attribute = settings.name.rpartition(":")
         with _loading(settings.name):
@@ -95,34 +67,30 @@ def fingerprints(settings: Settings) -> Fingerprints:
 
 def require_unchanged(started: Started) -> None:
     """Refuse to go on with other code than the run began with."""
-    if changes := started.changed_code(fingerprints(started.settings)):
+    now = {
+        name: code | {STATE: started.plugins[name][STATE]} if STATE in started.plugins.get(name, ()) else code
+        for name, code in fingerprints(started.settings).items()
+    }
+    if changes := started.changed_code(now):
         raise RedoNeededError(f"the run began with another version of {changes}")
 
 
 def _fingerprint(name: str) -> dict[str, str]:
     with _loading(name):
-        owner = type(_provided(name)) if is_object(name) else None
-        files = files_of(owner.__module__ if owner else name.rpartition(":")[0])
-        folder = next(iter(files.values()), Path()).parent
-        # The script or notebook that holds a class also holds the call to `run`, which is free to change.
-        hashes = {
-            os.path.relpath(f, folder): source_hash(f) for module, f in files.items() if module != "__main__"
-        }
-    return hashes | ({f"class {owner.__qualname__}": _methods_hash(owner)} if owner else {})
+        if not is_object(name):
+            return _source_hashes(name.rpartition(":")[0])
+        if (given := provided(name)).fingerprint is None:
+            owner = type(given.plugin)
+            own = {f"class {owner.__qualname__}": methods_hash(owner), STATE: state_hash(given.plugin)}
+            given.fingerprint = _source_hashes(owner.__module__) | own
+        return given.fingerprint or {}
 
 
-def _methods_hash(owner: type) -> str:
-    digest = hashlib.sha256()
-    for _, method in inspect.getmembers(owner, inspect.isfunction):
-        with suppress(OSError):  # Code typed at a bare prompt leaves no source.
-            digest.update(inspect.getsource(method).encode())
-    return digest.hexdigest()
-
-
-def _provided(name: str) -> object:
-    if name not in _objects.get({}):
-        raise InputError(f"{name} exists only in the process that made it; name it as module:Class")
-    return _objects.get()[name]
+def _source_hashes(source: str) -> dict[str, str]:
+    files = files_of(source)
+    folder = next(iter(files.values()), Path()).parent
+    # The script or notebook that holds a class also holds the call to `run`, which is free to change.
+    return {os.path.relpath(f, folder): source_hash(f) for module, f in files.items() if module != "__main__"}
 
 
 @contextmanager

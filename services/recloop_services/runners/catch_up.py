@@ -1,6 +1,6 @@
 """Bringing a simulation to the end of its log, and making sure that its plug-ins go on as they left off."""
 
-from recloop_recommenders.plugins.loading import is_object
+from recloop_recommenders.plugins.objects import is_object
 from recloop_recommenders.protocol import Checkpointed
 from recloop_schemas.errors import RedoNeededError
 from recloop_schemas.events.blocks import digest_of

@@ -13,7 +13,7 @@ from recloop_services.runners.catch_up import catch_up
 from recloop_services.runners.protocol import Watcher, announce
 from recloop_services.runners.simulation import Simulation
 from recloop_streams.checkpoints import Checkpoints, FolderCheckpoints
-from recloop_streams.folder import PLACEMENT, RunFolder
+from recloop_streams.folder import HEALTH, PLACEMENT, RunFolder
 from recloop_streams.writer import FolderWriter
 
 UNWRITTEN_STEPS = 3
@@ -29,7 +29,8 @@ class EmbeddedRunner:
         """Nobody else needs to know."""
 
     def remember(self, run: Path) -> None:
-        (run / PLACEMENT).unlink(missing_ok=True)
+        for note in (PLACEMENT, HEALTH):
+            (run / note).unlink(missing_ok=True)
 
     def renewed(self, run: Path) -> Self:
         return self

@@ -96,6 +96,9 @@ class Agent:
             # aiokafka parks an error of the group until it is asked for, and Faust never asks.
             if error := self.app.crash_reason or self._group._pending_exception:
                 raise BrokerError(f"the consumer group {self.app.conf.id} failed: {error!r}")
+            # Its fetcher ends without a word if a rebalance finds it between two tries.
+            if self.app.consumer._thread._consumer._fetcher._fetch_task.done():
+                raise BrokerError(f"the consumer group {self.app.conf.id} no longer fetches")
             if not self.app.rebalancing:
                 settled = time.monotonic()
             elif time.monotonic() > settled + 2 * REBALANCE_TIMEOUT + SESSION_TIMEOUT:

@@ -133,8 +133,9 @@ class Broker:
                 f"the broker at {self.address} has not answered for {self.timeout:g} s"
             ) from None
         except (TopicAuthorizationFailedError, GroupAuthorizationFailedError) as error:
+            what = "groups" if isinstance(error, GroupAuthorizationFailedError) else "topics"
             raise InputError(
-                f"the broker at {self.address} denies access to {error.args[0]}; {RIGHTS}"
+                f"the broker at {self.address} denies access to the run's {what}; {RIGHTS}"
             ) from None
         except KafkaError as error:
             raise BrokerError(f"the broker at {self.address} failed a request: {error}") from None

@@ -114,6 +114,7 @@ async def _connected(broker: Broker, client: Any) -> AsyncIterator[None]:
             await client.start()
         yield
     finally:
-        # Closing waits for what is unsent, which a broker that is gone will never take.
+        # Closing waits for what is unsent, which a broker that is gone will never take. A consumer that is
+        # between two tries raises CancelledError, which must not pass for our own.
         with suppress(TimeoutError):
-            await asyncio.wait_for(client.stop(), 2)
+            await asyncio.wait_for(asyncio.gather(client.stop(), return_exceptions=True), 2)

@@ -54,7 +54,8 @@ class Reader:
                 batches = await self._consumer.getmany(timeout_ms=int(seconds * 1000))
             except OffsetOutOfRangeError as error:
                 raise DamagedLogError(
-                    f"the broker has lost records of {next(iter(error.args[0])).topic}"
+                    f"the broker has lost records of {next(iter(error.args[0])).topic}; "
+                    "resume with a new --name"
                 ) from None
         if not batches and time.monotonic() > self._answered + SECONDS_BETWEEN_CHECKS:
             await self.ends()  # A broker that is gone looks just like one with nothing to say.

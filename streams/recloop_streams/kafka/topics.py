@@ -107,10 +107,6 @@ async def check_groups(broker: Broker, name: str) -> None:
     try:
         await broker.ask(client.bootstrap)
         await broker.ask(lambda: client.coordinator_lookup(CoordinationType.GROUP, qualified(name, "seeder")))
-    except InputError:
-        raise InputError(
-            f"the broker at {broker.address} denies access to the run's groups; {RIGHTS}"
-        ) from None
     except SilenceError:
         await broker.reach(1)
         raise InputError(

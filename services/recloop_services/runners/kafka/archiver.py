@@ -1,5 +1,7 @@
 """The archiver on Kafka: from every topic into a folder."""
 
+import asyncio
+
 from recloop_schemas.errors import DamagedLogError, InputError
 from recloop_schemas.events.blocks import Event
 from recloop_schemas.events.schedule import Step
@@ -11,6 +13,9 @@ from recloop_streams.folder import RunFolder, holds_run
 from recloop_streams.kafka import topics
 from recloop_streams.kafka.models import Models
 from recloop_streams.writer import FolderWriter
+
+SECONDS_TO_GATHER = 0.1
+"""No service waits for the archiver, and many blocks in one request cost less than one in each."""
 
 
 async def serve(process: Process, started: Started, writer: FolderWriter, *, wait: bool = True) -> None:
@@ -50,3 +55,4 @@ async def serve(process: Process, started: Started, writer: FolderWriter, *, wai
                 return
             while not finished() and (events := await reader.poll(2)):
                 await process.deliver(events, follow)
+                await asyncio.sleep(SECONDS_TO_GATHER)

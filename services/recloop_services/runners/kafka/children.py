@@ -13,6 +13,14 @@ from recloop_schemas.events.types import Service
 
 RESTARTS = 5
 """How often a process is restarted while the run makes no progress."""
+_TUNING = {
+    # Idle threads that spin would starve the other services.
+    "OMP_WAIT_POLICY": "passive",
+    "OPENBLAS_THREAD_TIMEOUT": "4",
+    # Otherwise glibc takes each block's buffers from the kernel, and gives them back.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
 
 
 class Child:
@@ -53,8 +61,8 @@ class Child:
         self.process.communicate()
 
     def _start(self) -> None:
-        # Idle threads that spin would starve the other services. Plug-ins are to be found where we find them.
-        environment = {"OMP_WAIT_POLICY": "passive", **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+        # Plug-ins are to be found where we find them.
+        environment = {**_TUNING, **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
         self.process = subprocess.Popen(
             self._command,
             env=environment,

@@ -1,11 +1,12 @@
 """Who is there and what they are doing, by their heartbeats."""
 
 import time
-from typing import NoReturn
+from typing import NoReturn, get_args
 
 from recloop_schemas.events.blocks import Event
 from recloop_schemas.events.types import Heartbeat, Service
 from recloop_services.runners.kafka.process import SECONDS_PER_HEARTBEAT
+from recloop_streams.health import Health, ServiceHealth
 from recloop_streams.kafka.reader import Reader
 
 GONE_AFTER = 6 * SECONDS_PER_HEARTBEAT
@@ -35,6 +36,19 @@ class Membership:
     def present(self) -> list[Heartbeat]:
         """The latest heartbeat of each process that is still there."""
         return [heartbeat for at, heartbeat in self._latest.values() if time.monotonic() < at + GONE_AFTER]
+
+    def health(self) -> Health:
+        def of(service: Service) -> ServiceHealth:
+            own = [heartbeat for heartbeat in self.present() if heartbeat.kind == service]
+            return ServiceHealth(
+                service=service,
+                replicas=len(own),
+                busy=any(heartbeat.busy for heartbeat in own),
+                silent_seconds=time.monotonic() - self.heard[service] if service in self.heard else None,
+                note=next((heartbeat.note for heartbeat in own if heartbeat.note), ""),
+            )
+
+        return Health(services=list(map(of, get_args(Service))))
 
     def _hear(self, heartbeats: list[Event]) -> None:
         for heartbeat in heartbeats:

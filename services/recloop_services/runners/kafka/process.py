@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NoReturn, TypeVar
 
@@ -36,8 +36,9 @@ class Process:
         finally:
             self._working, self.note = False, ""
 
-    async def deliver(self, events: Iterable[Event], follow: Callable[[Event], None]) -> None:
-        await self.call(list, map(follow, events))
+    async def deliver(self, events: Sequence[Event], follow: Callable[[Event], None]) -> None:
+        if events:
+            await self.call(list, map(follow, events))
 
     async def beat(self) -> None:
         busy, self._worked = self._worked, self._working

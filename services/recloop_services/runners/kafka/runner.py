@@ -36,6 +36,7 @@ class KafkaRunner(Options):
     name: str
     replicas: int = Field(1, ge=0, le=64)
     """Of the seeder, the recommender and the listener. With 0, they and the coordinator run elsewhere."""
+    _has_answered: bool = False
 
     @classmethod
     def of(cls, run: Path, broker: str, name: str | None = None, replicas: int | None = None) -> Self:
@@ -58,14 +59,17 @@ class KafkaRunner(Options):
             raise DamagedLogError(f"{error}; delete it, and give --broker and --name again") from None
 
     def check(self, settings: Settings) -> None:
-        from recloop_recommenders.plugins.loading import is_object, outside_names
+        from recloop_recommenders.plugins.loading import outside_names
+        from recloop_recommenders.plugins.objects import is_object
         from recloop_streams.kafka.connection import FIRST_CONTACT, Broker
         from recloop_streams.kafka.topics import check_name
 
         check_name(self.name)
         if any(map(is_object, outside_names(settings))):
             raise InputError("on Kafka a plug-in runs in other processes, so name it as module:Class")
-        wait_for(Broker(self.broker).reach(FIRST_CONTACT))
+        if not self._has_answered:  # After that, a broker that is away is waited for.
+            wait_for(Broker(self.broker).reach(FIRST_CONTACT))
+            self._has_answered = True
 
     def register(self, started: Started) -> None:
         from recloop_streams.kafka.upload import claim_name

@@ -11,9 +11,10 @@ from recloop_schemas.events.types import Service
 from recloop_services.runners.kafka import children
 from recloop_services.runners.kafka.children import Child
 from recloop_services.runners.kafka.membership import Membership
-from recloop_services.runners.kafka.process import first_of
+from recloop_services.runners.kafka.process import SECONDS_PER_HEARTBEAT, first_of
 from recloop_services.runners.protocol import Watcher, announce
-from recloop_streams.folder import RunFolder, receipt_name
+from recloop_streams.folder import HEALTH, RunFolder, receipt_name
+from recloop_streams.health import write_health
 from recloop_streams.kafka import topics
 from recloop_streams.kafka.log import KafkaLog
 from recloop_streams.kafka.upload import upload
@@ -38,9 +39,18 @@ async def supervise(log: KafkaLog, writer: FolderWriter, watcher: Watcher, repli
                 Child("archiver", [*common, f"--out={writer.path}", f"--lock={writer.lock}"], [writer.lock])
             )
             running.extend(Child(service, [*common, *plugins]) for service in services)
-            await first_of(_watch(log, folder, Membership(status), running, watcher), _guard_topics(log))
+            membership = Membership(status)
+            watching = _watch(log, folder, membership, running, watcher)
+            await first_of(watching, _guard_topics(log), _note_health(folder, membership))
         finally:
+            (folder.path / HEALTH).unlink(missing_ok=True)
             children.stop(running)
+
+
+async def _note_health(folder: RunFolder, membership: Membership) -> NoReturn:
+    while True:
+        write_health(folder.path, membership.health())
+        await asyncio.sleep(SECONDS_PER_HEARTBEAT)
 
 
 async def _guard_topics(log: KafkaLog) -> NoReturn:

@@ -1,0 +1,1 @@
+"""The report as a site that follows its runs."""
