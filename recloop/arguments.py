@@ -3,6 +3,7 @@
 import difflib
 import functools
 import inspect
+import io
 import os
 from collections import abc
 from numbers import Integral, Real
@@ -31,6 +32,8 @@ def checked(function: abc.Callable[..., Any]) -> abc.Callable[..., Any]:
     @functools.wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:
         _check_names(function.__name__, signature, keywords)
+        arguments = tuple(map(_listed, arguments))
+        keywords = {name: _listed(value) for name, value in keywords.items()}
         try:
             bound = signature.bind(*arguments, **keywords)
         except TypeError as error:
@@ -46,6 +49,11 @@ def checked(function: abc.Callable[..., Any]) -> abc.Callable[..., Any]:
         return function(*arguments, **keywords)
 
     return call
+
+
+def _listed(value: object) -> object:
+    """Such as what `Path.glob` gives, which can be gone through only once."""
+    return list(value) if isinstance(value, abc.Iterator) and not isinstance(value, io.IOBase) else value
 
 
 def _check_names(function: str, signature: inspect.Signature, keywords: abc.Iterable[str]) -> None:
@@ -70,7 +78,7 @@ def _fits(value: object, annotation: Any) -> bool:
         if (kind := get_origin(option) or option) not in _KINDS:
             return True
         if isinstance(value, _KINDS[kind][0]):
-            if kind not in (abc.Sequence, abc.Iterable) or isinstance(value, abc.Iterator):
+            if kind not in (abc.Sequence, abc.Iterable):
                 return True
             if not isinstance(value, str | bytes | abc.Mapping) and not hasattr(value, "columns"):
                 return all(_fits(part, get_args(option)[0]) for part in value)

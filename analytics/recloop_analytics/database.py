@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import duckdb
 import pyarrow as pa
@@ -41,6 +41,21 @@ class Member:
     columns: Mapping[str, object] = field(default_factory=dict)
 
 
+def connect(file: Path | str = ":memory:", config: Mapping[str, Any] = {}) -> duckdb.DuckDBPyConnection:
+    off = dict.fromkeys(("autoinstall_known_extensions", "python_enable_replacements"), False)
+    connection = duckdb.connect(file, config=off | dict(config))
+    # In a notebook that lacks ipywidgets the bar is off, and to set it at all is an error.
+    if connection.sql("select current_setting('enable_progress_bar')").fetchall()[0][0]:
+        connection.sql("set enable_progress_bar = false")
+    return connection
+
+
+def as_text(column: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
+    """As DuckDB spells it, for values that Python has no type for, such as an infinite date."""
+    with connect() as connection:
+        return connection.from_arrow(pa.table({"cell": column})).select("cell::text").to_arrow_table()[0]
+
+
 class Database:
     """A view is made when DuckDB first misses it, so only the files that it reads are opened and checked.
 
@@ -62,16 +77,14 @@ class Database:
         self._published: set[str] = set()
         self._made: dict[tuple[int, str], str] = {}
         self._scratch = TemporaryDirectory(prefix="recloop-")
-        self._connection = duckdb.connect(
+        self._connection = connect(
             file or ":memory:",
-            config={
-                "autoinstall_known_extensions": False,
-                "python_enable_replacements": False,
+            {
                 "temp_directory": str(Path(self._scratch.name, "spill")),
                 **({"storage_compatibility_version": "v1.0.0"} if file else {}),
             },
         )
-        self._connection.sql("set enable_progress_bar = false; set perfect_ht_threshold = 24")
+        self._connection.sql("set perfect_ht_threshold = 24")
         self._connection.sql(definitions()["formulas"].template)
         if confined:
             folders = [
@@ -93,14 +106,11 @@ class Database:
         return [*VIEWS, *self._tables]
 
     def frame(self, query: str) -> "pd.DataFrame":
+        import pandas as pd
+
         table = self.table(query)
-        # DuckDB adds integers in 128 bits, which pandas would hold as `Decimal` objects.
-        for number, column in enumerate(table.columns):
-            if pa.types.is_decimal(column.type):
-                plain = pa.float64() if column.type.scale else pa.int64()
-                table = table.set_column(number, table.column_names[number], column.cast(plain))
-        frame: pd.DataFrame = table.to_pandas(maps_as_pydicts="lossy")
-        return frame
+        columns = {number: _series(column) for number, column in enumerate(table.columns)}
+        return pd.DataFrame(columns, copy=False).set_axis(table.column_names, axis="columns")
 
     def table(self, query: str) -> pa.Table:
         with self.rows(query) as reader:
@@ -200,6 +210,19 @@ class Database:
         if (missing := _MISSING.search(message)) and "Function" not in missing[0]:
             return f"there is no view {missing[1]}; the views are {', '.join(self.views)}"
         return message
+
+
+def _series(column: pa.ChunkedArray) -> "pd.Series":
+    import pandas as pd
+
+    try:
+        if pa.types.is_decimal(column.type):  # DuckDB adds integers in 128 bits.
+            column = column.cast(pa.float64() if column.type.scale else pa.int64())
+        return pd.Series(column.to_pandas(maps_as_pydicts="lossy"), copy=False)
+    except (pa.ArrowException, ValueError):
+        if pa.types.is_decimal(column.type):
+            return pd.Series([None if n is None else int(n) for n in column.to_pylist()], dtype=object)
+        return pd.Series((column if pa.types.is_union(column.type) else as_text(column)).to_pylist())
 
 
 def _lists_views(statement: str) -> bool:

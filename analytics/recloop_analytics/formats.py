@@ -13,6 +13,7 @@ from typing import Any, TextIO
 import pyarrow as pa
 from tabulate import tabulate
 
+from recloop_analytics.database import as_text
 from recloop_analytics.latex import result_table
 from recloop_schemas.text import printable
 
@@ -98,7 +99,14 @@ class _Lines:
 
 def _rows(result: pa.RecordBatchReader) -> Iterator[tuple[Any, ...]]:
     for batch in result:
-        yield from zip(*(column.to_pylist(maps_as_pydicts="lossy") for column in batch.columns), strict=True)
+        yield from zip(*map(_values, batch.columns), strict=True)
+
+
+def _values(column: pa.Array) -> list[Any]:
+    try:
+        return list(column.to_pylist(maps_as_pydicts="lossy"))
+    except OverflowError:
+        return list(as_text(column).to_pylist())
 
 
 def _is_number(field: pa.Field) -> bool:

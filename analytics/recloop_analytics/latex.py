@@ -115,9 +115,7 @@ def comparison_table(
             cells = [*(column[at] for column in columns), _interval(*ends), _p(each["p_holm"]), verdict]
             lines.append(row([_name(own[at].label + " (%)" * own[at].percent), *cells]))
     headers = ["Metric", "Baseline", "Arm", "Difference", r"95\% interval", "$p$ (Holm)", "Verdict"]
-    notes = [
-        r"$\sim$: no clear difference. Paired two-sided $t$-tests at 5\%; the intervals are not corrected."
-    ]
+    notes = [r"Paired two-sided $t$-tests at 5\%; the intervals are not corrected."]
     margins = {
         measure.label: each["margin"] for measure, each in zip(own, rows, strict=True) if each["margin"]
     }
@@ -171,7 +169,7 @@ def _of_metric(measure: Measure, column: str, value: float | None, unit: str = "
 
 def _rounded(name: str, values: Sequence[Any]) -> list[str]:
     """To a metric's usual decimals, or else to about four digits of the largest."""
-    finite = [abs(value) for value in values if value is not None and math.isfinite(value)]
+    finite = [abs(float(value)) for value in values if value is not None and math.isfinite(value)]
     digits = len(str(int(largest))) if (largest := max(finite, default=0)) >= 1 else 0
     is_whole = all(isinstance(value, int) or str(value).lstrip("-").isdecimal() for value in values if value)
     measure = MEASURES.get(name) or Measure(name, 0 if is_whole else max(0, 4 - digits))
@@ -179,7 +177,9 @@ def _rounded(name: str, values: Sequence[Any]) -> list[str]:
     def one(value: Any) -> str:
         if value is None or not math.isfinite(value) or (is_whole and name not in MEASURES and digits < 5):
             return "" if value is None else str(value)
-        return str(value) if name.endswith(("id", "seed")) else measure.write(value)
+        if is_whole and name not in MEASURES:
+            return str(value) if name.endswith(("id", "seed")) else f"{value:,}"
+        return measure.write(float(value))
 
     return list(map(one, values))
 
@@ -193,5 +193,5 @@ def _p(value: float | None) -> str:
 
 
 def _verdict(verdict: object) -> str:
-    word = "" if verdict == "no clear difference" else f" {text(verdict)}"
-    return f"${MARKS[str(verdict)]}${word}" if str(verdict) in MARKS else text(verdict)
+    word = "unclear" if verdict == "no clear difference" else text(verdict)
+    return f"${MARKS[str(verdict)]}$ {word}" if str(verdict) in MARKS else text(verdict)

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from recloop_analytics import cache
-from recloop_analytics.database import Database, Member
+from recloop_analytics.database import Database, Member, connect
 from recloop_analytics.definitions import definitions, definitions_hash
 from recloop_analytics.snapshot import Snapshot
 from recloop_schemas.errors import DamagedLogError
@@ -71,8 +70,7 @@ def accuracy_of(answers: pa.Table, plays: pa.Table, length: int) -> dict[str, fl
         "recall_counts": "'distinct'",
     }
     views = ("session_scores", "accuracy_by", "accuracy")
-    with duckdb.connect() as connection:
-        connection.sql("set enable_progress_bar = false")
+    with connect() as connection:
         connection.from_arrow(answers).select("*, 0 as number").create_view("answers")
         connection.from_arrow(plays).create_view("plays")
         for view in ("formulas", *views):

@@ -102,7 +102,7 @@ def _reading(train, test, source, synthetic):
         source=[source],
         synthetic=synthetic,
         layout="session-rec",
-        columns={},
+        columns={"item": "track_id"},
         cut="as given",
         artists=0,
         dated=False,

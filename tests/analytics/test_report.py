@@ -9,6 +9,7 @@ from playwright.sync_api import sync_playwright
 
 import recloop
 from tests.analytics.handmade import HOSTILE, hostile_run, write_run
+from tests.support import TRAIN
 
 
 @pytest.mark.browser
@@ -25,9 +26,9 @@ def test_hostile_names_stay_text_and_the_page_needs_nothing_else(tmp_path):
         page.on("dialog", lambda dialog: (happened.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda request: happened.append(request.url))
         page.goto(alone.as_uri())
-        text, legend = page.inner_text("body"), page.text_content("#figure-overview svg")
+        text, legend = page.inner_text("body"), page.text_content("#figure-overview .legend")
         assert page.locator("script, img").count() == 0
-        assert page.locator("#figure-lorenz svg").bounding_box()["height"] > 200
+        assert page.locator("#figure-lorenz svg").first.bounding_box()["height"] > 200
         page.set_viewport_size({"width": 390, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert happened == [alone.as_uri()]
@@ -73,3 +74,29 @@ def test_a_report_replaces_an_earlier_one_and_nothing_else(tmp_path):
 def test_a_run_with_no_iteration_yet(tmp_path):
     with pytest.raises(recloop.InputError, match="no iteration has finished"):
         recloop.report(write_run(tmp_path, [[0]], [[[0]]], steps=0))
+
+
+def words_of(page):
+    return " ".join(re.sub("(?s)<style.*?</style>|<footer.*|<.*?>", " ", page.read_text("utf-8")).split())
+
+
+def test_a_shop_gets_its_own_words_and_no_panel_that_must_be_constant(tmp_path):
+    names = {"SessionId": "session_id", "UserId": "visitor_id", "ItemId": "product_id", "ArtistId": "brand"}
+    log = TRAIN.rename(columns=names).assign(title=lambda log: "track " + log.product_id.astype(str))
+    settings = {"playlist.padding": "popular"}
+    recloop.run(log, tmp_path, rounds=6, settings=settings, artist_column="brand", quiet=True)
+    text = words_of(recloop.report(tmp_path))
+    prose = text.partition("Winners and losers Winners")[0].partition("List slots at the first")[0]
+    assert not re.findall(r"(?i)\b(?:track|listen|play|artist|music)\w*", prose)
+    (mean,) = recloop.sql(
+        tmp_path, "select count(*) / count(distinct session_id) n from history where split = 'train'"
+    ).n
+    assert f"A visitor stands for one real session of {mean:.1f} views on average" in text
+    assert "30 users (column visitor_id )" in text
+    assert "Products that gained most" in text
+    assert "Brands that gained most" in text
+    assert re.search(r"track \d+ brand \d+", text)  # The shop's own titles stay as they are.
+    assert "listening.listens" in text
+    drawn = "".join(file.read_text("utf-8") for file in tmp_path.glob("report/figures/*.svg"))
+    assert "Brands per visitor" in drawn
+    assert not re.findall("Fill rate|Ranking kept|Uptake|Session length", drawn)

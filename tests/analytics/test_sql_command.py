@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
+import recloop
 from recloop.cli import app
 from recloop_analytics.formats import TABLE_ROWS, WRITERS
 from tests.analytics.handmade import HOSTILE
@@ -103,3 +104,17 @@ def test_the_prompt_survives_a_mistake(story):
 def test_a_failed_query_exits_with_2(story, query):
     done = command("sql", story, query, "--format", "csv")
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+
+
+def test_every_type_of_duckdb_comes_back(story):
+    assert recloop.sql(story, "from test_all_types()").shape[0] == 3
+    assert all(printed(story, "from test_all_types()", "--format", each) for each in WRITERS)
+    hashes = recloop.sql(story, "select hash(item_id) as each, sum(each) over () as total from items")
+    assert hashes.total[0] == sum(hashes.each.tolist()) > 2**63
+    assert recloop.sql(story, "select sum(plays), 1.5 from items").dtypes.tolist() == ["int64", "float64"]
+
+
+def test_several_runs(story, hostile):
+    query = "select run, count(*) as n from items group by run order by n"
+    assert recloop.sql([story, hostile], query).to_numpy().tolist() == [["story", 4], ["hostile", 6]]
+    assert printed(story, hostile, query, "--format", "csv") == "run,n\nstory,4\nhostile,6\n"

@@ -5,6 +5,7 @@ import secrets
 import shutil
 import subprocess
 
+import httpx
 import pytest
 
 import recloop
@@ -30,6 +31,7 @@ def compose(tmp_path):
     subprocess.run(["chown", "-R", str(USER), tmp_path], check=True)
     # With the default project name, `down --volumes` would delete the developer's own runs from Kafka.
     own = {"COMPOSE_PROJECT_NAME": f"recloop-test-{secrets.token_hex(3)}", "KAFKA_PORT": str(free_port())}
+    own |= {"VIEW_PORT": str(free_port())}
 
     def compose(*arguments, **variables):
         environment = os.environ | own | variables
@@ -37,6 +39,7 @@ def compose(tmp_path):
             ["docker", "compose", *arguments], cwd=tmp_path, env=environment, text=True
         )
 
+    compose.view = f"http://127.0.0.1:{own['VIEW_PORT']}"
     yield compose
     compose("down", "--volumes")
     subprocess.run(["docker", "rmi", "--no-prune", f"{own['COMPOSE_PROJECT_NAME']}-services"], check=True)
@@ -46,9 +49,17 @@ def test_compose(compose, tmp_path):
     run = tmp_path / "runs" / "compose"
     compose("up", "--detach", "--scale", "recommender=3")
     ports = compose("ps", "--format", "{{.Ports}}").split()
-    assert [port.partition(":")[0] for port in ports if "->" in port] == ["127.0.0.1"]
+    assert [port.partition(":")[0] for port in ports if "->" in port] == ["127.0.0.1"] * 2
     assert compose("exec", "seeder", "id", "-u") != "0\n"
-    wait_until(lambda: (run / "control/closed/round-0002.json").exists())
+    for step in (
+        "run-0000",
+        "probe-0000",
+        "round-0001",
+        "round-0002",
+    ):  # Each wait is for one step of progress.
+        wait_until((run / f"control/closed/{step}.json").exists)
+    wait_until(lambda: compose.view.replace("127.0.0.1", "localhost") in compose("logs", "view"))
+    assert "is running on Kafka" in httpx.get(f"{compose.view}/progress", trust_env=False, timeout=60).text
     compose("kill")
     assert recloop.status(run).state[0] == "interrupted"
 
@@ -76,3 +87,25 @@ def test_compose(compose, tmp_path):
         RECLOOP_ARGS=arguments,
     )
     assert_as_embedded(tmp_path / "runs" / "mine", {"rerank": "exposure"})
+
+    (elsewhere := tmp_path / "logs").mkdir()
+    typed = {"SessionId": "session_id:token", "ItemId": "item_id:token", "Time": "timestamp:float"}
+    TRAIN[list(typed)].rename(columns=typed).to_csv(elsewhere / "shop.inter", sep="\t", index=False)
+    artists = (
+        TRAIN[["ItemId", "ArtistId"]].drop_duplicates().set_axis(["item_id:token", "artist_id:token"], axis=1)
+    )
+    artists.to_csv(elsewhere / "shop.item", sep="\t", index=False)
+    with (tmp_path / "docker/simulate").open("a") as script:
+        script.write("echo from a newer checkout\n")
+    own = {
+        "RECLOOP_NAME": "beside",
+        "RECLOOP_DATA": str(elsewhere / "shop.inter"),
+        "RECLOOP_ARGS": "--rounds 0",
+    }
+    assert "from a newer checkout" in compose("up", "--exit-code-from", "run", **own)
+    assert recloop.sql(tmp_path / "runs/beside", "from items").artist_id.notna().all()
+
+    shutil.rmtree(tmp_path / "runs/beside")
+    with pytest.raises(subprocess.CalledProcessError):
+        compose("up", "--exit-code-from", "run", **own)
+    assert "is taken on kafka:19092 by an earlier run" in compose("logs", "run", **own)

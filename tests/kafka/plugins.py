@@ -80,3 +80,15 @@ class Unheard:
         heard = np.hstack([context.history(), context.played()])
         new = (playlists >= 0) & (playlists[:, :, None] != heard[:, None]).all(axis=2)
         return new & (new.cumsum(axis=1) <= slots[:, None] - context.rounds_done % 2)
+
+
+class Gated(PacedChoice):
+    """Is asked as often as the file that the test has named has bytes, and then waits for more."""
+
+    asked = 0
+
+    def choose(self, playlists, slots, keys):
+        self.asked += 1
+        while self.asked > Path(os.environ["RECLOOP_TEST_GATE"]).stat().st_size:
+            time.sleep(0.05)
+        return super().choose(playlists, slots, keys)

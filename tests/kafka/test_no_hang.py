@@ -1,13 +1,18 @@
 """What goes wrong ends in one clear message, in time, and what is only slow completes."""
 
+import os
+import re
+import signal
 import socket
 
+import httpx
 import pytest
 
 import recloop
 from recloop_streams.folder import RunFolder
 from recloop_streams.kafka import connection
-from tests.support import TRAIN, command, run
+from tests.kafka.running import wait_until
+from tests.support import TRAIN, command, run, viewing
 
 pytestmark = pytest.mark.kafka
 
@@ -125,3 +130,20 @@ def test_a_service_that_keeps_dying(start, broker):
     status, said = start(broker, {"algorithm": "tests.kafka.plugins:Crashing"}).end()
     assert status == 1
     assert "the recommender was killed by SIGKILL, after 5 restarts" in said
+
+
+@pytest.mark.browser
+def test_the_view_shows_a_silent_service(start, broker, pace):
+    running = start(broker, {"choice": "tests.kafka.plugins:PacedChoice"}, rounds=99)
+    running.advance()
+    with viewing(running.folder) as site, httpx.Client(base_url=site, trust_env=False, timeout=60) as client:
+
+        def services():
+            return " ".join(re.sub("<.*?>", "", client.get("/progress").text).split())
+
+        wait_until(lambda: re.search(r"running on Kafka.* listener: (working|ready)", services()))
+        os.kill(running.children("listener")[0], signal.SIGSTOP)
+        assert re.search(
+            "seeder: ready", wait_until(lambda: "listener: silent for" in (said := services()) and said)
+        )
+        os.kill(running.children("listener")[0], signal.SIGKILL)

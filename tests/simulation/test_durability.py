@@ -102,5 +102,5 @@ def test_a_second_writer_is_refused(copy):
 
 def test_a_run_is_never_overwritten(copy, finished):
     with pytest.raises(InputError, match="already holds a run"):
-        support.run(copy)
+        support.run(copy, seed=99)
     assert_same(copy, finished)

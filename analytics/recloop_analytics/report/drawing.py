@@ -140,7 +140,7 @@ def label(name: str, width: int = 44) -> str:
 def title(axes: Axes, text: str) -> None:
     """Wrapped to the room that the axes have."""
     room = axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi
-    axes.set_title(label(text, max(16, int(room * 100 / rcParams["font.size"]))))
+    axes.set_title(label(text, max(16, int(room * 112 / rcParams["font.size"]))))
 
 
 def as_figure(chart: Chart, width: float, columns: int, height: float, synthetic: bool) -> Figure:
@@ -196,7 +196,7 @@ def as_files(chart: Chart, synthetic: bool) -> dict[str, bytes]:
 
 def _legend(figure: Figure, keys: Mapping[str, Pen]) -> float:
     """Gives the inches that it takes."""
-    letters = int(figure.get_figwidth() * 120 / rcParams["font.size"])
+    letters = int(figure.get_figwidth() * 140 / rcParams["font.size"])
     entries = [(Line2D([], [], **pen), label(name, min(44, letters - 9))) for name, pen in keys.items()]
     longest = max(len(line) for _, text in entries for line in text.splitlines() or [""])
     columns = max(1, min(len(keys), 6, letters // (longest + 10)))

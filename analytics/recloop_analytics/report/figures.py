@@ -141,7 +141,8 @@ class Figures:
             times = [iteration * (arm.every if self.in_rounds else 1) for iteration in line]
             axes.plot(times, means, **pen, markevery=1 + len(line) // 16, label=label(arm.name))
             if (margins := np.array([point.margin or 0 for point in line.values()])).any():
-                axes.fill_between(times, means - margins, means + margins, fc=pen["color"], alpha=0.15)
+                alpha = min(0.15, 0.6 / len(lines))  # Many bands on top of each other would hide the lines.
+                axes.fill_between(times, means - margins, means + margins, fc=pen["color"], alpha=alpha)
         axes.set_xlabel("Round" if self.in_rounds else "Iteration")
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
 

@@ -206,7 +206,8 @@ class Findings:
             return ""
         if (kept := arm.curve("ranking_kept").get(arm.last)) is None:
             return "The log does not say how much of the model's ranking the reranker keeps."
-        return f"The reranker keeps {kept.mean:.0%} of the model's own ranking."
+        share = "over 99%" if 0.995 <= kept.mean < 1 else f"{kept.mean:.0%}"
+        return f"The reranker keeps {share} of the model's own ranking."
 
     def _one_artist(self, arm: Arm) -> str:
         """Where one artist makes up most of a group's change, or of its difference from the baseline."""

@@ -55,7 +55,7 @@ class Standings(NamedTuple):
                 notes[r"Means over seeds, $\pm$ half the 95\% interval."] = None
         headers = [latex.header(collection.measures[metric].label) for metric in self.metrics]
         return latex.tabular(
-            "@{}l" + "r" * len(headers),
+            "@{}l" + r"@{\hspace{0.9em}}r" * len(headers),
             ["Arm" if collection.is_study else "Run", *headers],
             lines,
             [*notes, *[latex.SYNTHETIC] * collection.synthetic],

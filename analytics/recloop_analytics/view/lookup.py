@@ -123,7 +123,7 @@ def story(run: Run, index: Index, listener: int, rounds: Iterable[int]) -> list[
     def row(name: str, number: int, *columns: str) -> Row:
         data = pa.BufferReader(run.snapshot.folder.checked(Series(name, "round", number)))
         found = pq.read_table(
-            data, columns=columns, filters=[("listener", "==", listener)], use_threads=False
+            data, columns=list(columns), filters=[("listener", "==", listener)], use_threads=False
         )
         return next(iter(found.to_pylist()), {})
 

@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 class Paced(Generic[T]):
-    """A result that is computed anew only after a rest of `rest` times as long as it took the last time."""
+    """A result that is computed anew only after a rest of `rest` times the processor time that it took."""
 
     def __init__(self, compute: Callable[[], T], rest: float) -> None:
         self._compute, self._rest, self._lock = compute, rest, threading.Lock()
@@ -18,7 +18,7 @@ class Paced(Generic[T]):
     def get(self, *, now: bool = False) -> T:
         with self._lock:
             if now or time.monotonic() >= self._due:
-                began = time.monotonic()
+                began = time.process_time()
                 self._result = self._compute()
-                self._due = time.monotonic() + self._rest * (time.monotonic() - began)
+                self._due = time.monotonic() + self._rest * (time.process_time() - began)
             return self._result

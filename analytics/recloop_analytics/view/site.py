@@ -19,7 +19,7 @@ from recloop_schemas.errors import RecloopError
 
 PROGRESS = "<!--progress-->"
 """Where a page has the state of its runs, which changes faster than the rest."""
-REST_AFTER_LOOK, REST_AFTER_REPORT = 20, 4
+REST_AFTER_LOOK, REST_AFTER_REPORT = 10, 5
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",

@@ -18,6 +18,7 @@ class Membership:
     def __init__(self, status: Reader) -> None:
         self._status = status
         self.since = time.monotonic()
+        """From when a process that is there would have been heard."""
         self.heard: dict[Service, float] = {}
         self.failure: Heartbeat | None = None
         self._latest: dict[str, tuple[float, Heartbeat]] = {}
@@ -51,6 +52,8 @@ class Membership:
         return Health(services=list(map(of, get_args(Service))))
 
     def _hear(self, heartbeats: list[Event]) -> None:
+        if heartbeats and self.heard and not self.present():
+            self.since = time.monotonic()  # When all fall silent at once, the broker was the cause.
         for heartbeat in heartbeats:
             assert isinstance(heartbeat, Heartbeat)
             self.heard[heartbeat.kind] = time.monotonic()

@@ -16,6 +16,7 @@ from recloop_services.runners.protocol import Watcher, announce
 from recloop_streams.folder import HEALTH, RunFolder, receipt_name
 from recloop_streams.health import write_health
 from recloop_streams.kafka import topics
+from recloop_streams.kafka.connection import SilenceError
 from recloop_streams.kafka.log import KafkaLog
 from recloop_streams.kafka.upload import upload
 from recloop_streams.writer import FolderWriter
@@ -97,7 +98,11 @@ def _check(log: KafkaLog, membership: Membership) -> None:
             f"the {last.kind} stopped the run: {last.failure}"
         )
     for service in get_args(Service):
-        if time.monotonic() > membership.heard.get(service, membership.since) + log.broker.timeout:
+        if time.monotonic() > max(membership.heard.get(service, 0), membership.since) + log.broker.timeout:
+            if len(membership.heard) > 1 and not membership.present():
+                raise SilenceError(
+                    f"the broker at {log.broker.address} has passed nothing on for {log.broker.timeout:g} s"
+                )
             verb = "answered for" if service in membership.heard else "started in"
             raise RecloopError(
                 f"no {service} has {verb} {log.broker.timeout:g} s; its command is "
