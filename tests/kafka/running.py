@@ -144,7 +144,7 @@ class Running:
     def close(self):
         for process in self._started:
             process.kill()
-            process.communicate()
+            print(process.communicate()[1])  # A test that fails shows it.
 
     def _spawn(self, *arguments):
         self._started.append(

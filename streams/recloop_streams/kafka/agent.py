@@ -28,7 +28,7 @@ class Agent:
         self._failure: Exception | None = None
         self.app = faust.App(
             group,
-            broker=[f"kafka://{server}" for server in broker.address.split(",")],
+            broker=[f"kafka://{server}" for server in broker.answering.split(",")],
             broker_credentials=_credentials(broker.security),
             env_prefix="RECLOOP_FAUST",  # Otherwise a stray BROKER_URL would win over `broker`.
             key_serializer="raw",

@@ -5,8 +5,7 @@ import re
 import ssl
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from itertools import cycle
+from contextlib import asynccontextmanager, suppress
 from typing import Any, Literal, TypeVar
 
 from aiokafka.conn import create_conn
@@ -23,7 +22,6 @@ from tenacity import (
     AsyncRetrying,
     retry_if_exception,
     retry_if_exception_type,
-    stop_after_attempt,
     stop_after_delay,
     wait_fixed,
 )
@@ -71,11 +69,11 @@ class Environment(BaseSettings):
 class Broker:
     def __init__(self, address: str) -> None:
         found = [_ADDRESS.fullmatch(server) for server in address.split(",")]
-        self._servers = [(match[1] or match[2], int(match[3])) for match in found if match]
-        if len(self._servers) < len(found) or not all(0 < port < 65536 for _, port in self._servers):
+        self._servers = {match[0]: (match[1] or match[2], int(match[3])) for match in found if match}
+        if not all(found) or not all(0 < port < 65536 for _, port in self._servers.values()):
             # The address is not repeated, since a wrong one may well hold a password.
             raise InputError("a broker is given as HOST:PORT, such as 127.0.0.1:9092, or several with commas")
-        self.address = address
+        self.address = self.answering = address
         self.environment = _environment()
         self.timeout = self.environment.timeout
         self.security = _security(self.environment)
@@ -88,33 +86,55 @@ class Broker:
     def options(self) -> dict[str, Any]:
         """Keyword arguments for any aiokafka client."""
         timeout = int(min(REQUEST_SECONDS, self.timeout / 2) * 1000)
-        return {"bootstrap_servers": self.address, "request_timeout_ms": timeout, **self.security}
+        return {"bootstrap_servers": self.answering, "request_timeout_ms": timeout, **self.security}
 
     async def reach(self, patience: float) -> None:
         """Wait for a first answer. aiokafka's clients would hide the reason for getting none."""
-        deadline, servers = time.monotonic() + patience, cycle(self._servers)
+        deadline = time.monotonic() + patience
         tries = AsyncRetrying(
             retry=retry_if_exception_type((OSError, KafkaError)),
-            stop=stop_after_delay(patience) & stop_after_attempt(len(self._servers)),
-            wait=wait_fixed(0.25 / len(self._servers)),
+            stop=stop_after_delay(patience),
+            wait=wait_fixed(0.25),
             reraise=True,
         )
         try:
             async for attempt in tries:
                 with attempt:
-                    await self._connect(
-                        *next(servers), max(1, deadline - time.monotonic()) / len(self._servers)
-                    )
+                    await self._race(min(REQUEST_SECONDS, max(1, deadline - time.monotonic())))
         except (OSError, KafkaError) as error:
             raise BrokerError(
                 f"cannot reach a Kafka broker at {self.address} in {patience:g} s: {_reason(error)}"
             ) from None
 
-    async def _connect(self, host: str, port: int, seconds: float) -> None:
+    async def client_options(self) -> dict[str, Any]:
+        """`options`, with a broker that answers now. A client would wait in turn for each that is frozen."""
+        if len(self._servers) > 1:
+            await self.reach(self.timeout)
+        return self.options
+
+    async def _race(self, seconds: float) -> None:
+        """Make the first broker that answers the one which new clients turn to."""
+        calls = [asyncio.create_task(self._connect(server, seconds)) for server in self._servers]
+        try:
+            waiting = set(calls)
+            while waiting:
+                done, waiting = await asyncio.wait(waiting, return_when=asyncio.FIRST_COMPLETED)
+                for call in done:
+                    with suppress(OSError, KafkaError):
+                        self.answering = call.result()
+                        return
+            calls[0].result()
+        finally:
+            for task in calls:
+                task.cancel()
+            await asyncio.gather(*calls, return_exceptions=True)
+
+    async def _connect(self, server: str, seconds: float) -> str:
         """What trying again cannot mend is an `InputError`."""
         try:
             async with asyncio.timeout(seconds):
-                (await create_conn(host, port, **self.security)).close()
+                (await create_conn(*self._servers[server], **self.security)).close()
+            return server
         except ssl.SSLError as error:
             raise InputError(f"TLS with {self.address} failed: {error.reason}") from None
         except KafkaError as error:

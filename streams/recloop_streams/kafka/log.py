@@ -43,7 +43,9 @@ class KafkaLog:
         if partitions is None:
             raise InputError(f"the broker at {broker.address} has no run named {name}")
         # Not idempotent: readers drop copies anyway, and an idempotent producer can stick after an outage.
-        producer = AIOKafkaProducer(**broker.options, acks="all", max_request_size=codec.MAX_RECORD_BYTES)
+        producer = AIOKafkaProducer(
+            **await broker.client_options(), acks="all", max_request_size=codec.MAX_RECORD_BYTES
+        )
         async with _connected(broker, producer):
             yield cls(broker, name, partitions, producer)
 
@@ -78,7 +80,7 @@ class KafkaLog:
     async def reader(self, *wanted: Topic) -> AsyncIterator[Reader]:
         """Reads the topics from their start, except for `status`, where only what is new matters."""
         consumer = AIOKafkaConsumer(
-            **self.broker.options,
+            **await self.broker.client_options(),
             enable_auto_commit=False,
             auto_offset_reset="none",
             max_partition_fetch_bytes=codec.MAX_RECORD_BYTES,

@@ -103,7 +103,7 @@ async def check(broker: Broker, name: str) -> list[Topic]:
 
 async def check_groups(broker: Broker, name: str) -> None:
     """Fail with the reason if the services could not form their groups. They would only wait."""
-    client = AIOKafkaClient(**broker.options)
+    client = AIOKafkaClient(**await broker.client_options())
     try:
         await broker.ask(client.bootstrap)
         await broker.ask(lambda: client.coordinator_lookup(CoordinationType.GROUP, qualified(name, "seeder")))
@@ -136,7 +136,7 @@ async def administer(broker: Broker, request: Callable[[Any], Awaitable[Any]]) -
     """Each try has a client of its own, which may find a healthier broker."""
 
     async def once() -> Any:
-        admin = AIOKafkaAdminClient(**broker.options)
+        admin = AIOKafkaAdminClient(**await broker.client_options())
         try:
             await admin.start()
             return await request(admin)

@@ -31,8 +31,6 @@ class ServiceWorker:
 
     def __init__(self, process: Process, started: Started) -> None:
         self.process, self.log, self.state = process, process.log, RunState(started)
-        group = topics.qualified(self.log.name, process.service)
-        self.agent = Agent(self.log.broker, group, self.log.topic(self.requests), self._answer)
         self.resources = AsyncExitStack()
         self._changed = asyncio.Event()
 
@@ -57,6 +55,8 @@ class ServiceWorker:
         async with self.resources, self.log.reader(*self.logic.follows, *self.also_follows) as reader:
             # A replica takes no partitions from the others until it can tell which requests are past.
             await self._follow(reader.backlog())
+            group = topics.qualified(self.log.name, self.process.service)
+            self.agent = Agent(self.log.broker, group, self.log.topic(self.requests), self._answer)
             await first_of(self._follow(reader.stream()), self.agent.run())
 
     async def until(self, condition: Callable[[], bool]) -> None:
