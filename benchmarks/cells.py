@@ -46,6 +46,7 @@ CELLS = {
     "sql from Python": ["python", "import sys, recloop; recloop.sql(*sys.argv[1:])", "{run}", MOST_HEARD],
     "tail: all listens": ["tail", "{run}", "--event=listens"],
     "report": ["report", "{run}"],
+    "plot": ["plot", "{run}", "--out={out}/figure.pdf"],
     "replay": ["replay", "{run}"],
     "run from Python": ["python", "import sys, recloop; recloop.run(*sys.argv[1:])", "{data}", "{out}"],
     "run over HTTP": ["run", "{data}", "--out={out}", "--algorithm=http://{serve}"],

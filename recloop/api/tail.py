@@ -86,6 +86,8 @@ class Ids:
                 columns[name] = Ragged(column.offsets, self._items[column.values]).tolist()
             elif isinstance(column, pa.Array):
                 columns[name] = column.to_pylist(maps_as_pydicts="strict")
+            elif name in ("fit", "kept"):  # JSON has no NaN.
+                columns[name] = pa.array(column, from_pandas=True).to_pylist()
             else:
                 columns[name] = column.tolist()
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

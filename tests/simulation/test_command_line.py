@@ -134,3 +134,9 @@ def test_choice_and_version(cli):
 def test_inspect_refuses_a_setting_that_is_not_about_reading(cli):
     code, _, error = cli("inspect plays.tsv --set algorithm=sr")
     assert (code, "cannot honour the setting 'algorithm'" in error) == (2, True)
+
+
+def test_tail_prints_strict_json(finished):
+    printed = support.command("tail", finished, "--event=listens", "--event=recommendations").stdout
+    rows = [json.loads(line, parse_constant=pytest.fail) for line in printed.splitlines()]
+    assert {row.get("fit", row.get("kept", 0)) for row in rows} == {None}
