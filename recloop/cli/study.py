@@ -1,5 +1,6 @@
 """`recloop study`."""
 
+import logging
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -54,6 +55,8 @@ def study(
     from recloop_schemas.settings.nesting import merge
 
     flags = merge(given(rounds=rounds, data=data_flags or None), assignments(overrides))
+    if cluster:  # Dask logs a traceback for each failure, beside our own message.
+        logging.disable(logging.ERROR)
     study_file = StudyFile(file, flags, seeds)
     only = [name.strip() for names in arms or () for name in names.split(",")]
     try:

@@ -16,7 +16,7 @@ def view(
     port: Port = 8400,
 ) -> None:
     """Show the report as a local site that follows the runs, with pages for tracks, artists and listeners."""
-    os.nice(10)  # The run that is being watched comes first.
     from recloop.api.view import view
 
+    os.nice(5)  # The run that is being watched comes first.
     view(*runs, host=host, port=port)

@@ -19,6 +19,7 @@ from recloop.studies.survey import survey
 from recloop.studies.worker import ArmPlugins
 from recloop_analytics.collection import Collection
 from recloop_analytics.manifest import MANIFEST, holds_study, run_path
+from recloop_recommenders.plugins.objects import packed, providing
 from recloop_schemas.errors import InputError, RecloopError
 from recloop_schemas.files import as_json, atomic_write
 from recloop_schemas.text import counted
@@ -73,7 +74,8 @@ def conduct(
         runner.check(settings)
     plugins = {arm: ArmPlugins.of(settings) for arm, settings in every_arm.items()}
     code = {arm: own.code for arm, own in plugins.items()}
-    inputs = read_inputs(file, planned.runs, data, test)
+    with providing(packed(name for own in code.values() for name in own)):  # Trying them may change them.
+        inputs = read_inputs(file, planned.runs, data, test)
     earlier = survey(planned.runs, inputs, code, out, redo=redo or replace, replace=replace)
     for _, reading in inputs.values():
         say(reading.brief())

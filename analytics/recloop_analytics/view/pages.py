@@ -41,7 +41,10 @@ class Pages:
 
     def search(self, query: str) -> str:
         collection = self._watch.collection()
-        found = self._index(collection.runs[0]).search(query.strip())
+        found: dict[str, list[Any]] = {"tracks": [], "artists": [], "listeners": []}
+        for index in dict.fromkeys(map(self._index, collection.runs)):  # Runs may differ in their logs.
+            for kind, rows in index.search(query.strip()).items():
+                found[kind] += [row for row in rows if row not in found[kind]]
         return _render("search.html", collection, {}, query=query, most=lookup.MOST_FOUND, **found)
 
     def items(self, kind: str, identifier: str, seed: int | None) -> str:
@@ -80,7 +83,8 @@ class Pages:
 
     def listener(self, identifier: str, name: str | None, first: int) -> str:
         collection = self._watch.collection()
-        run = next((run for run in collection.runs if name in (None, run.name)), None)
+        named = (run for run in collection.runs if name in (None, run.name))
+        run = next((run for run in named if self._index(run).listener(identifier) is not None), None)
         if run is None or (listener := self._index(run).listener(identifier)) is None:
             raise NotFoundError(
                 collection.words("There is no listener") + f" with the id “{identifier}” in this run."
