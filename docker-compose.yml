@@ -46,7 +46,11 @@ services:
         read_only: true
         bind: {create_host_path: false}
       # The folder that holds the log, for an item table beside it.
-      - ${RECLOOP_DATA:-./none}/..:/beside:ro
+      - type: bind
+        source: ${RECLOOP_DATA:-none}/..
+        target: /beside
+        read_only: true
+        bind: {create_host_path: true}
 
   view:
     <<: *recloop

@@ -1,11 +1,14 @@
 """Three brokers, of which one at a time is sick. No run here is resumed by hand."""
 
+import asyncio
 import random
 import time
 from functools import partial
 
 import pytest
 
+from recloop_streams.kafka import topics
+from recloop_streams.kafka.connection import Broker
 from tests.kafka.running import wait_until
 from tests.kafka.test_faults import AGENTS, PACED, freeze, join_and_leave, kill
 
@@ -52,6 +55,17 @@ def test_a_broker_that_stays_frozen(start, cluster, pace, node):
     with cluster.nodes[node].frozen():
         pace.unlink()
         running.finish_as_embedded()
+
+
+def test_topics_get_a_copy_on_a_broker_that_is_away(cluster):
+    def brokers():
+        return cluster.administer(lambda admin: admin.describe_cluster())["brokers"]
+
+    cluster.nodes[0].kill()
+    wait_until(lambda: len(brokers()) == 2)
+    asyncio.run(topics.create(Broker(cluster.address), "early"))
+    described = wait_until(lambda: cluster.administer(lambda admin: admin.describe_topics()))
+    assert {len(part["replicas"]) for topic in described for part in topic["partitions"]} == {3}
 
 
 @pytest.mark.parametrize("moment", ["pending.json", "control/closed/run-0000.json"])

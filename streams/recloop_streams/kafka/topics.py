@@ -8,6 +8,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.client import AIOKafkaClient, CoordinationType
 from aiokafka.errors import (
+    InvalidReplicationFactorError,
     TopicAlreadyExistsError,
     TopicAuthorizationFailedError,
     UnknownTopicOrPartitionError,
@@ -63,23 +64,25 @@ async def create(broker: Broker, name: str) -> None:
     existing = await check(broker, name)
 
     async def request(admin: Any) -> None:
-        copies = min(3, len((await admin.describe_cluster())["brokers"]))
-        wanted = [
-            NewTopic(
-                qualified(name, topic),
-                broker.environment.partitions if topic in SHARED_OUT else 1,
-                copies,
-                topic_configs=(_FOR_AN_HOUR if topic == "status" else _FOR_EVER)
-                | {"max.message.bytes": str(MAX_RECORD_BYTES)},
-            )
-            for topic in TOPICS
-            if topic not in existing
-        ]
-        for topic, code, message in (await admin.create_topics(wanted)).topic_errors if wanted else ():
-            if code not in (0, TopicAlreadyExistsError.errno):
-                _refuse(code, f"the broker will not create {topic}: {message or for_code(code).message}")
+        # A cluster lists only the brokers that are up, and yet places copies on those that are not.
+        for copies in (3, 2, 1):
+            wanted = [_new(broker, name, topic, copies) for topic in TOPICS if topic not in existing]
+            answers = (await admin.create_topics(wanted)).topic_errors if wanted else []
+            errors = [answer for answer in answers if answer[1] not in (0, TopicAlreadyExistsError.errno)]
+            if not any(code == InvalidReplicationFactorError.errno for _, code, _ in errors):
+                break
+        for topic, code, message in errors:
+            _refuse(code, f"the broker will not create {topic}: {message or for_code(code).message}")
 
     await administer(broker, request)
+
+
+def _new(broker: Broker, name: str, topic: Topic, copies: int) -> Any:
+    settings = (_FOR_AN_HOUR if topic == "status" else _FOR_EVER) | {
+        "max.message.bytes": str(MAX_RECORD_BYTES)
+    }
+    count = broker.environment.partitions if topic in SHARED_OUT else 1
+    return NewTopic(qualified(name, topic), count, copies, topic_configs=settings)
 
 
 async def check(broker: Broker, name: str) -> list[Topic]:

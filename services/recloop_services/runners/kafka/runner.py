@@ -74,7 +74,7 @@ class KafkaRunner(Options):
     def register(self, started: Started) -> None:
         from recloop_streams.kafka.upload import claim_name
 
-        wait_for(self._persist(lambda log: claim_name(log, started, is_new=True), lambda: 0))
+        wait_for(self._persist(lambda log: claim_name(log, started, is_new=True), lambda: 0, lambda _: None))
 
     def remember(self, run: Path) -> None:
         with atomic_write(run / PLACEMENT) as file:
@@ -98,10 +98,13 @@ class KafkaRunner(Options):
         folder = RunFolder(writer.path)
         self.check(folder.started.settings)
         _prepare(folder, watcher, checkpoints)
-        wait_for(self._persist(job, lambda: len(folder.closed())))
+        wait_for(self._persist(job, lambda: len(folder.closed()), watcher.say))
 
     async def _persist(
-        self, job: "Callable[[KafkaLog], Awaitable[None]]", progress: Callable[[], int]
+        self,
+        job: "Callable[[KafkaLog], Awaitable[None]]",
+        progress: Callable[[], int],
+        say: Callable[[str], None],
     ) -> None:
         """Begin the job again whenever the broker fails and comes back, unless that brings no progress."""
         from recloop_streams.kafka.connection import FIRST_CONTACT, Broker, BrokerError, SilenceError
@@ -116,6 +119,7 @@ class KafkaRunner(Options):
                 if failures[done] > RESTARTS:
                     raise
                 await broker.reach(FIRST_CONTACT / 2 if isinstance(error, SilenceError) else broker.timeout)
+                say(f"Starting the services again, since {error}")
 
     def open(self, absent: Literal["create", "refuse"]) -> "AbstractAsyncContextManager[KafkaLog]":
         from recloop_streams.kafka.connection import Broker

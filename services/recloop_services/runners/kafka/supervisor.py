@@ -99,7 +99,7 @@ def _check(log: KafkaLog, membership: Membership) -> None:
         )
     for service in get_args(Service):
         if time.monotonic() > max(membership.heard.get(service, 0), membership.since) + log.broker.timeout:
-            if len(membership.heard) > 1 and not membership.present():
+            if not membership.present():  # Not even our own archiver gets through.
                 raise SilenceError(
                     f"the broker at {log.broker.address} has passed nothing on for {log.broker.timeout:g} s"
                 )
