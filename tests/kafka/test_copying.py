@@ -58,7 +58,7 @@ def test_a_run_with_tls_and_a_password_is_followed_and_keeps_the_secret(
     running.finish_as_embedded()
     assert sorted(followed.stdout.splitlines()) == sorted(command("tail", running.folder).stdout.splitlines())
 
-    records = Running(local_broker, running.name, None).records("control", "history", "status")
+    records = running.records("control", "history", "status")
     files = [path.read_bytes() for path in running.folder.rglob("*") if path.is_file()]
     assert not any(PASSWORD.encode() in data for data in [*files, *(record.value for record in records)])
 

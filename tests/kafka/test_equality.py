@@ -75,7 +75,7 @@ def test_a_neural_model_is_trained_once_a_night_and_survives_a_kill(start, broke
         "algorithm": "gru4rec",
         "algorithm.units": 8,
         "algorithm.device": "cpu",
-        "retraining.epochs": 25,
+        "retraining.epochs": 400,  # Long enough for the kill to land in.
     }
     running = start(broker, settings, "--replicas", 2)
     running.advance(5)  # Round 3 is stored, so night 1 has begun.

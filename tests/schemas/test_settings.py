@@ -26,7 +26,7 @@ def plan(*texts, config=None):
         ("round=3", "the nearest is 'rounds'"),
         ("data.gap=3", "the nearest is 'data.gap_minutes'"),
         ("algorithm=sknm", "the nearest is 'sknn'"),
-        ("protocol=text", "'paper' or 'released'"),
+        ("protocol=text", "'paper', 'released' or 'fitted'"),
         ("listening.share=2", "'listening.share' cannot be '2'"),
         ("listening.share=nan", "'listening.share' cannot be 'nan'"),
         ("rounds=-1", "'rounds' cannot be"),
@@ -126,13 +126,14 @@ def test_one_option_with_a_dot_is_set_by_quoting_it(tmp_path):
 ONE_ENTRY = """
 import sys
 from typing import Literal
+import numpy as np
 from recloop_schemas.settings.rerankers import PoolSettings
 
 class Reverse:
     def __init__(self, settings):
         self.first = settings.first
     def rerank(self, pool, length, context):
-        return pool[:, self.first::-1].copy()
+        return np.pad(pool[:, self.first::-1], [(0, 0), (0, length - self.first - 1)], constant_values=-1)
 
 class ReverseSettings(PoolSettings):
     implementation = "reverse:Reverse"

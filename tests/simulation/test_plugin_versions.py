@@ -229,7 +229,7 @@ def test_a_study_never_mixes_two_versions_and_mends_its_runs(write, monkeypatch)
     Path("out/runs/no-reranker-seed1/listens/listens-round-0001.parquet").unlink()
     redone = study(seeds=3, redo=True)
     assert redone.difference.f1 < 0
-    assert redone.verdict.popularity == "lower"
+    assert redone["mean"].coverage == 0  # The new version skips the whole pool.
     assert RunFolder(first).started.plugins == RunFolder(second).started.plugins
     assert {recloop.status(run).state[0] for run in Path("out/runs").iterdir()} == {"finished"}
     assert Path("out/runs/no-reranker-seed0/control/started-run.json").stat().st_mtime_ns == kept

@@ -12,7 +12,7 @@ from recloop import lifecycle
 from recloop.configure import configure
 from recloop.progress import RunProgress
 from recloop.sources import Input
-from recloop.studies.worker import finish
+from recloop.studies.worker import ArmPlugins, Job, finish
 from recloop_analytics.collection import Collection
 from recloop_analytics.report.findings import Findings
 from recloop_ingest.load import load
@@ -109,10 +109,9 @@ def test_a_study_goes_on_past_failed_runs_and_retries_them(tmp_path, no_report):
     runs = recloop.sql(out, "from runs")
     assert list(runs.run[runs.finished]) == ["sound-seed0", "filtered-seed0"]
     assert list(recloop.sql(out, "from metrics").data_min_session_length) == [1, 3]
-    assert (
-        "Left out, as unfinished or failed: 2 of the study's 4 runs."
-        in Findings(Collection.open(out)).cautions()
-    )
+    assert "Left out, as unfinished or failed: 2 of the study's 4 runs." in Findings(
+        Collection.open(out)
+    ).cautions(["gini"])
 
     switch.unlink()
     verdicts = dict(recloop.study(file, out, jobs=1, **SMALL)[["arm", "verdict"]].values)
@@ -134,7 +133,7 @@ def test_runs_share_a_first_model_only_where_they_would_train_the_same(tmp_path,
         plan, runner = configure(None, neural, {"rounds": 3}, settings), EmbeddedRunner()
         with lifecycle.start(tmp_path / name, data, plan, runner, RunProgress(quiet=True)):
             pass
-        assert finish(tmp_path / name, 3, tmp_path, runner) is None
+        assert finish(Job(tmp_path / name, 3, tmp_path, runner, ArmPlugins.of(plan.settings).objects)) is None
         return len(fits)
 
     changes = {
