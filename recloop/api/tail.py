@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pyarrow as pa
 
 from recloop.configure import PathLike
-from recloop_schemas.data.arrays import Ragged
 from recloop_schemas.data.dataset import Dataset
 from recloop_schemas.errors import InputError
 from recloop_schemas.events.blocks import Block, Event
@@ -20,7 +19,8 @@ from recloop_streams.folder import RunFolder
 if TYPE_CHECKING:
     import pandas as pd
 
-Row: TypeAlias = dict[str, Any]
+Rows: TypeAlias = pa.Table | dict[str, Any]
+"""Those of a block, or the single one of any other event."""
 
 NAMES = [
     name for name, event in EVENT_TYPES.items() if event.topic not in ("models", "status") and event != Opened
@@ -35,16 +35,24 @@ def tail(run: PathLike, *, events: str | Sequence[str] = (), broker: str | None 
     """
     import pandas as pd
 
-    rows: list[Row] = []
-    each_event(run, [events] if isinstance(events, str) else events, broker, rows.extend, follow=False)
-    return pd.DataFrame(rows)
+    def frame(rows: Rows) -> pd.DataFrame:
+        if isinstance(rows, dict):
+            return pd.DataFrame([rows])
+        plain = rows.to_pandas(maps_as_pydicts="strict")
+        lists = [field.name for field in rows.schema if pa.types.is_list(field.type)]
+        return plain.assign(**{name: [cell.tolist() for cell in plain[name]] for name in lists})
+
+    frames: list[pd.DataFrame] = []
+    names = [events] if isinstance(events, str) else events
+    each_event(run, names, broker, lambda rows: frames.append(frame(rows)), follow=False)
+    return pd.concat(frames or [pd.DataFrame()], ignore_index=True)
 
 
 def each_event(
     run: PathLike,
     names: Sequence[str],
     broker: str | None,
-    take: Callable[[list[Row]], object],
+    take: Callable[[Rows], object],
     *,
     follow: bool,
 ) -> None:
@@ -56,45 +64,34 @@ def each_event(
         wait_for(_from_kafka(str(run), broker, names, take, follow))
         return
     folder = RunFolder(run)
-    ids = Ids(folder.dataset)
     for event in folder.events(*names, follow=follow):
-        take(ids.rows(event))
+        take(with_ids(event, folder.dataset))
 
 
-class Ids:
-    """Each id is made a Python string once, and rows share it."""
-
-    def __init__(self, dataset: Dataset) -> None:
-        self._items, self._train, self._test = (
-            ids.to_numpy(zero_copy_only=False)
-            for ids in (dataset.catalogue.table["item_id"], dataset.train.ids, dataset.test.ids)
-        )
-
-    def rows(self, event: Event) -> list[Row]:
-        """One row for each listener, session, play or item, and one for an event that has none."""
-        head = {"event": event.name, "kind": event.kind, "number": event.number}
-        if not isinstance(event, Block):
-            return [head | event.model_dump(mode="json", exclude={"block", "blocks"})]
-        sessions = self._test if event.kind in ("test", "accuracy") else self._train
-        columns: dict[str, list[Any]] = {name: [value] * event.rows for name, value in head.items()}
-        for name, column in zip(event.layout.names, event.columns(), strict=True):
-            if name in ("item", "listener", "session"):
-                columns[f"{name}_id"] = (self._items if name == "item" else sessions)[column].tolist()
-            elif name == "user":
-                columns["user_id"] = [number or None for number in column.tolist()]
-            elif name in ("seed", "playlist", "listens"):
-                columns[name] = Ragged(column.offsets, self._items[column.values]).tolist()
-            elif isinstance(column, pa.Array):
-                columns[name] = column.to_pylist(maps_as_pydicts="strict")
-            elif name in ("fit", "kept"):  # JSON has no NaN.
-                columns[name] = pa.array(column, from_pandas=True).to_pylist()
-            else:
-                columns[name] = column.tolist()
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+def with_ids(event: Event, dataset: Dataset) -> Rows:
+    """One row for each listener, session, play or item, and one for an event that has none."""
+    head = {"event": event.name, "kind": event.kind, "number": event.number}
+    if not isinstance(event, Block):
+        return head | event.model_dump(mode="json", exclude={"block", "blocks"})
+    items = dataset.catalogue.table["item_id"].combine_chunks()
+    sessions = (dataset.test if event.kind in ("test", "accuracy") else dataset.train).ids
+    columns = {name: pa.repeat(value, event.rows) for name, value in head.items()}
+    for name, column in zip(event.layout.names, event.to_arrow().columns, strict=True):
+        if name in ("item", "listener", "session"):
+            columns[f"{name}_id"] = (items if name == "item" else sessions).take(column)
+        elif name == "user":
+            columns["user_id"] = pa.array(column.to_numpy(), pa.int64(), mask=column.to_numpy() == 0)
+        elif name in ("seed", "playlist", "listens"):
+            columns[name] = pa.ListArray.from_arrays(column.offsets, items.take(column.values))
+        elif pa.types.is_floating(column.type):  # JSON has no NaN.
+            columns[name] = pa.array(column.to_numpy().astype(float), from_pandas=True)
+        else:
+            columns[name] = column.cast(pa.int64()) if column.type == pa.int32() else column
+    return pa.table(columns)
 
 
 async def _from_kafka(
-    name: str, broker: str, names: Sequence[str], take: Callable[[list[Row]], object], follow: bool
+    name: str, broker: str, names: Sequence[str], take: Callable[[Rows], object], follow: bool
 ) -> None:
     from recloop_schemas.events.history import dataset_from
     from recloop_services.coordinator import Coordinator
@@ -107,14 +104,14 @@ async def _from_kafka(
         }
         if len(history) < len(HISTORY):
             raise InputError(f"the history of {name} has not reached {broker} yet")
-        ids = Ids(dataset_from(history))
+        dataset = dataset_from(history)
 
         def show(events: list[Event]) -> None:
             for event in events:
                 if isinstance(event, Goal | Closed):
                     coordinator.follow(event)
                 if event.name in names:
-                    take(ids.rows(event))
+                    take(with_ids(event, dataset))
 
         async with log.reader(*{Started.topic, *(EVENT_TYPES[name].topic for name in names)}) as reader:
             async for events in reader.backlog():

@@ -1,9 +1,13 @@
 """`recloop tail`."""
 
+import json
+import re
 import sys
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
+
+_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 
 
 def tail(
@@ -20,12 +24,23 @@ def tail(
     ] = None,
 ) -> None:
     """Print a run's events as JSON lines, with your own ids."""
-    from pydantic_core import to_json
 
-    from recloop.api.tail import each_event
+    from recloop.api.tail import Rows, each_event
+    from recloop_analytics.database import connect
 
-    def write(rows: list[dict[str, Any]]) -> None:
-        sys.stdout.buffer.write(b"".join(to_json(row, ensure_ascii=True) + b"\n" for row in rows))
+    def write(rows: Rows) -> None:
+        if isinstance(rows, dict):
+            text = json.dumps(rows, separators=(",", ":")) + "\n"
+        else:
+            lines = connection.from_arrow(rows).query("block", "select to_json(block) || chr(10) from block")
+            text = "".join(lines.to_arrow_table()[0].to_pylist())
+        # Escaped, no character of an id can end a line or reach the terminal as a command.
+        sys.stdout.write(text if text.isascii() else _NOT_ASCII.sub(_escaped, text))
         sys.stdout.flush()
 
-    each_event(run, events or (), broker, write, follow=follow)
+    with connect() as connection:
+        each_event(run, events or (), broker, write, follow=follow)
+
+
+def _escaped(found: re.Match[str]) -> str:
+    return json.dumps(found[0])[1:-1]

@@ -136,7 +136,19 @@ def test_inspect_refuses_a_setting_that_is_not_about_reading(cli):
     assert (code, "cannot honour the setting 'algorithm'" in error) == (2, True)
 
 
+def test_tail_escapes_ids_and_equals_its_python_twin(tmp_path):
+    plays = support.TRAIN.assign(ItemId='é"\\\u2028\x9b😀' + support.TRAIN.ItemId.astype(str))
+    recloop.run(plays, tmp_path, rounds=1, quiet=True)
+    printed = support.command("tail", tmp_path, "--event=listens").stdout
+    assert printed.isascii()
+    heard = [json.loads(line)["listens"] for line in printed.splitlines()]
+    assert heard == recloop.tail(tmp_path, events="listens").listens.tolist()
+    stored = recloop.sql(tmp_path, "select item_id from listens").item_id
+    assert sorted(item for row in heard for item in row) == sorted(stored)
+
+
 def test_tail_prints_strict_json(finished):
     printed = support.command("tail", finished, "--event=listens", "--event=recommendations").stdout
     rows = [json.loads(line, parse_constant=pytest.fail) for line in printed.splitlines()]
-    assert {row.get("fit", row.get("kept", 0)) for row in rows} == {None}
+    assert {row.get("fit", row.get("kept", 0)) for row in rows if row["kind"] == "round"} == {None}
+    assert all(0 <= row["kept"] <= 1 for row in rows if row["kind"] == "probe")
