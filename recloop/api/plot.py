@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from matplotlib.figure import Figure
 
 from recloop.api.sql import Folder, opened
 from recloop_analytics.collection import Collection
-from recloop_analytics.measures import check_known, check_new
+from recloop_analytics.measures import check_known, check_new, group_of
 from recloop_analytics.report.contents import FIGURES, Contents
 from recloop_analytics.report.drawing import PANEL_WIDTH, Chart, as_figure, house_style, on_axes
 from recloop_analytics.report.figures import pens_of
@@ -99,6 +100,9 @@ def _chart(
         check_known(
             metrics, replace(collection, metrics=metrics, queries={**collection.queries, **measures}).measures
         )
+        for metric, run in product(metrics, collection.runs):
+            if (group := group_of(metric)) and metric not in collection.metrics:
+                run.snapshot.folder.dataset.catalogue.members(group[0], group[1:], f"metric '{metric}'")
         queries = {key: query for key, query in {**collection.queries, **measures}.items() if key in metrics}
         collection = replace(collection, metrics=metrics, queries=queries, is_brief=True)
     contents = Contents(collection.only(arms) if arms else collection, pens_of(collection))

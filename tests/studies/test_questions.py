@@ -180,6 +180,20 @@ def test_time_is_in_rounds_where_nights_differ(tmp_path):
     assert ">Round<" in (tmp_path / "out/report/figures/overview.svg").read_text()
 
 
+def test_a_group_that_is_spelled_in_two_ways_is_refused(tmp_path):
+    plays = support.TRAIN.assign(gender=support.TRAIN.ArtistId.map({0: "Women", 1: "women"}).fillna("men"))
+    options, message = {"attributes": ["gender"], "quiet": True}, "spelled both 'women' and 'Women'"
+    with pytest.raises(recloop.InputError, match=message):
+        recloop.study({"data": plays, "metrics": ["share:gender=women"]}, tmp_path / "study", **options)
+    boost = {"name": "group", "attribute": "gender", "values": ["women"]}
+    with pytest.raises(recloop.InputError, match=message):
+        recloop.run(plays, tmp_path / "run", settings={"rerank": boost}, **options)
+    boost["values"].append("Women")
+    recloop.run(plays, tmp_path / "run", rounds=0, settings={"rerank": boost}, **options)
+    with pytest.raises(recloop.InputError, match=message):
+        recloop.plot(tmp_path / "run", "share:gender=women")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -80,7 +80,7 @@ class Catalogue:
             )
 
     def members(self, attribute: str, values: Sequence[str], needed_by: str) -> Flags:
-        """The items whose attribute has one of the values, each of which must occur."""
+        """The items whose attribute has one of the values. Each must occur, and in no other letter case."""
         column = self.attribute(attribute)
         if not (present := set(pc.unique(column).drop_null().to_pylist())):
             raise InputError(
@@ -91,6 +91,12 @@ class Catalogue:
             nearest = difflib.get_close_matches(absent[0], sorted(present)[:10_000], n=1, cutoff=0)[0]
             raise InputError(
                 f"{needed_by}: no item's {attribute} is '{absent[0]}'; one that occurs is '{nearest}'"
+            )
+        named = {} if attribute.endswith("_id") else {value.casefold(): value for value in values}
+        if twins := sorted(other for other in present - set(values) if other.casefold() in named):
+            raise InputError(
+                f"{needed_by}: {attribute} is spelled both '{named[twins[0].casefold()]}' and '{twins[0]}', "
+                "so the group would miss some items; spell it one way in the data"
             )
         return np.asarray(pc.is_in(column, pa.array(values, pa.string())))
 
