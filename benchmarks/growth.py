@@ -39,11 +39,11 @@ def main() -> None:
     worst = 0.0
     for case, (size, flags) in CASES.items():
         results = []
-        for each in (size, 10 * size):
+        for each in (size, size, 10 * size):  # The first fills numba's cache.
             with TemporaryDirectory() as scratch:
                 named = arguments(case, each, Path(scratch))
                 results.append(measure([*RECLOOP, "run", *named, *flags, f"--out={scratch}/run"]))
-        small, large = results
+        _, small, large = results
         worst = max(worst, large.seconds / small.seconds, large.gigabytes / small.gigabytes)
         seconds = f"{small.seconds:.1f} to {large.seconds:.1f}"
         print(

@@ -106,10 +106,12 @@ class Pages:
             story=lookup.story(run, index, listener, rounds[first - 1 : first - 1 + size]),
         )
 
-    def prepare(self) -> str:
-        """A track's page, after which those of the others are quick."""
+    def prepare(self) -> None:
+        """Look one track up, after which the others are quick. It draws nothing."""
         run = self._watch.collection().runs[0]
-        return self.items("track", self._index(run).items([0])[0]["item_id"], None)
+        items = self._index(run).items_with("item_id", self._index(run).items([0])[0]["item_id"])
+        lookup.exposure(run, items)
+        lookup.listens(run, items)
 
     def _index(self, run: Run) -> Index:
         started = run.snapshot.folder.started

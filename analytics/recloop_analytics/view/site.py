@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib.resources import files
 from typing import Annotated
@@ -50,10 +51,11 @@ class Site:
         return _with_progress(html, look, look.edition, status)
 
     def prepare(self) -> None:
-        with suppress(RecloopError):
-            self.report()
+        """Begin on what the first pages need. Drawing takes one core, so the lookups go beside it."""
+        with suppress(RecloopError), ThreadPoolExecutor(1) as beside:
             if not self.look.get().is_written:
-                self.page(self.pages.prepare)
+                beside.submit(self.pages.prepare)
+            self.report()
 
     def _new_report(self) -> tuple[str, str]:
         if self._kept[0] != (look := self.look.get()).edition:
