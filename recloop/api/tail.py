@@ -38,7 +38,7 @@ def tail(run: PathLike, *, events: str | Sequence[str] = (), broker: str | None 
     def frame(rows: Rows) -> pd.DataFrame:
         if isinstance(rows, dict):
             return pd.DataFrame([rows])
-        plain = rows.to_pandas(maps_as_pydicts="strict")
+        plain: pd.DataFrame = rows.to_pandas(maps_as_pydicts="strict")
         lists = [field.name for field in rows.schema if pa.types.is_list(field.type)]
         return plain.assign(**{name: [cell.tolist() for cell in plain[name]] for name in lists})
 

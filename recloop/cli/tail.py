@@ -32,7 +32,7 @@ def tail(
         if isinstance(rows, dict):
             text = json.dumps(rows, separators=(",", ":")) + "\n"
         else:
-            lines = connection.from_arrow(rows).query("block", "select to_json(block) || chr(10) from block")
+            lines = connection.from_arrow(rows).set_alias("block").select("to_json(block) || chr(10)")
             text = "".join(lines.to_arrow_table()[0].to_pylist())
         # Escaped, no character of an id can end a line or reach the terminal as a command.
         sys.stdout.write(text if text.isascii() else _NOT_ASCII.sub(_escaped, text))
