@@ -22,6 +22,11 @@ class Pace:
         self._mornings: list[tuple[int, float]] = []  # (steps done, time)
         self._measured = True
 
+    @property
+    def knows_growth(self) -> bool:
+        """Until two days have passed, the time left is as if the nights did not grow."""
+        return len(self._mornings) > 2
+
     def seconds_left(self, step: Step, done: int, total: int, now: float) -> float | None:
         if step.kind == "round" and self._measured:
             self._mornings.append((done, now))
@@ -76,7 +81,8 @@ class RunProgress:
     def begin(self, step: Step, night: int, done: int, total: int) -> None:
         self._round = step.number if step.kind == "round" else self._round
         seconds = self._pace.seconds_left(step, done, total, time.monotonic())
-        left = "" if seconds is None else f", {timedelta(seconds=round(seconds))} left"
+        bound = "" if self._pace.knows_growth else "at least "
+        left = "" if seconds is None else f", {bound}{timedelta(seconds=round(seconds))} left"
         self._text = f"{self._label} round {self._round}, night {night}{left}".strip()
         self._bar.update(self._task, description=self._text, completed=done, total=total)
         self.note("")

@@ -11,3 +11,11 @@ def test_time_left_allows_for_nights_that_grow():
     left = [pace.seconds_left(step, done, len(steps), sum(seconds[:done])) for done, step in enumerate(steps)]
     assert left[:2] == [None, None]
     assert left[4:] == pytest.approx([sum(seconds[done:]) for done in range(4, len(steps))])
+
+
+def test_time_left_is_a_lower_bound_until_two_days_have_passed():
+    pace, known = Pace(), []
+    for done, kind in enumerate(["probe", "round"] * 3):
+        pace.seconds_left(Step(kind, done), done, 20, done)
+        known.append(pace.knows_growth)
+    assert known == [False] * 5 + [True]
