@@ -60,6 +60,12 @@ def site(run):
     assert files() == before
 
 
+def follow(page, selector):
+    """A click alone returns as soon as the next page begins to arrive, when its tables may still be empty."""
+    with page.expect_navigation(wait_until="load"):
+        page.click(selector)
+
+
 def table(page, name):
     rows = page.locator(f"#{name} tbody tr").all_inner_texts()
     return dict([int(cell.replace(",", "")) for cell in row.split()] for row in rows)
@@ -92,7 +98,7 @@ def test_from_a_search_to_the_numbers_that_sql_gives(run, site, page, width, whi
 
     item, artist, plays = recloop.sql(run, f"from items where {which} order by plays desc").iloc[0, :3]
     page.fill("[name=q]", item)
-    page.click("button")
+    follow(page, "button")
     assert page.locator("#tracks tbody tr").first.inner_text().split() == [
         "track",
         item,
@@ -101,13 +107,13 @@ def test_from_a_search_to_the_numbers_that_sql_gives(run, site, page, width, whi
         str(plays),
     ]
     assert not page.evaluate(CUT_OFF)
-    page.click("#tracks a")
+    follow(page, "#tracks a")
     assert_numbers(f"item_id = '{item}'")
-    page.click("dd a")
+    follow(page, "dd a")
     assert_numbers(f"artist_id = '{artist}'")
 
     listener = page.inner_text("#listeners a")
-    page.click("#listeners a")
+    follow(page, "#listeners a")
     assert not page.evaluate(CUT_OFF)
     for view, order, selector in [
         ("seeds", "position", ".seed span"),
