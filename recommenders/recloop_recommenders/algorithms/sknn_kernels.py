@@ -1,29 +1,38 @@
 """The compiled parts of SKNN. Sessions are numbered from oldest to latest."""
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from recloop_recommenders.algorithms.counting import ONE
-from recloop_recommenders.compiled import inline_kernel, kernel
+from recloop_recommenders.compiled import inline_kernel, inner_kernel, kernel
 from recloop_recommenders.ranking import rank, write_scores
 from recloop_schemas.data.arrays import Floats, Int32s, Int64s, UInt64s
 
 WINDOW, LEAST_STRIDE, BINS = 1 << 16, 8, 256
+SHARED = 1 << 32
+"""A session's *overlap* is this times the items that it shares with the query, plus its size."""
 
 Sizes: TypeAlias = NDArray[np.unsignedinteger[Any]]
 
 
-@kernel
-def fill_index(
-    index: tuple[Int64s, Int32s], before: tuple[Int64s, Int32s], new: tuple[Int64s, Int32s], first: int
-) -> None:
-    """Fill each item's row of `index` from its end, with its `new` sessions and then those of `before`.
+class Index(NamedTuple):
+    """Each item's row has the latest sessions that hold it, ascending."""
 
-    Each is (offsets, values). The new sessions are item sets, numbered from `first`.
+    offsets: Int64s
+    sessions: Int32s
+    sizes: Sizes
+    """Of those sessions. Looked up by session, each would be a trip to memory."""
+
+
+@kernel
+def fill_index(index: Index, before: Index, new_offsets: Int64s, new_items: Int32s, first: int) -> None:
+    """Fill each row from its end, with the new sessions and then those of `before`.
+
+    The new sessions are item sets, numbered from `first`.
     """
-    (offsets, sessions), (old_offsets, old_sessions), (new_offsets, new_items) = index, before, new
+    offsets, sessions, sizes = index
     cursor = offsets[1:].copy()
     for row in range(len(new_offsets) - 2, -1, -1):
         for at in range(new_offsets[row], new_offsets[row + 1]):
@@ -31,44 +40,50 @@ def fill_index(
             if cursor[item] > offsets[item]:
                 cursor[item] -= 1
                 sessions[np.uint64(cursor[item])] = first + row
+    new_sizes = np.diff(new_offsets).astype(sizes.dtype)
     for row in range(len(cursor)):
-        target = sessions[offsets[row] : cursor[row]]
-        source = old_sessions[old_offsets[row + 1] - len(target) :]
-        for at in range(len(target)):
-            target[at] = source[at]
+        for at in range(cursor[row], offsets[row + 1]):
+            sizes[np.uint64(at)] = new_sizes[np.uint64(sessions[np.uint64(at)] - first)]
+        _copy_end(before.sessions[: before.offsets[row + 1]], sessions[offsets[row] : cursor[row]])
+        _copy_end(before.sizes[: before.offsets[row + 1]], sizes[offsets[row] : cursor[row]])
+
+
+@inner_kernel
+def _copy_end(source: NDArray[Any], target: NDArray[Any]) -> None:
+    source = source[len(source) - len(target) :]
+    for at in range(len(target)):
+        target[at] = source[at]
 
 
 @kernel
 def recommend(
     queries: tuple[Int64s, Int32s, UInt64s],
-    index: tuple[Int64s, Int32s],
-    sessions: tuple[Int64s, Int32s, Sizes, int],
+    index: Index,
+    sessions: tuple[Int64s, Int32s, int],
     k: int,
     m: int,
     cosine: bool,
     zeros: Int64s,
     answers: tuple[Int32s, Floats],
 ) -> None:
-    """`sessions` is (offsets, items, sizes, largest size). `zeros`, for counting in, is left as it came."""
+    """`sessions` is (offsets, items, largest size). `zeros`, for counting in, is left as it came."""
     query_offsets, query_items, ties = queries
-    index_offsets, index_sessions = index
     playlists, summed_likeness = answers
-    offsets, items, sizes, largest = sessions
+    offsets, items, largest = sessions
     room = m + LEAST_STRIDE * np.diff(query_offsets[: len(ties) + 1]).max() + 1
     found, likeness, spare = np.empty(room, np.int32), np.empty(m), np.empty(m, np.int32)
-    heap, tied, by_size = np.empty(min(k, m)), np.empty(m), np.zeros(largest + 1, np.int32)
+    heap, tied, overlaps = np.empty(min(k, m)), np.empty(m), np.empty(room, np.int64)
     bins = np.empty(BINS + 1, np.int32)
     most_voted = min(len(heap) * largest, len(zeros))
     voted, scores = np.empty(most_voted + 1, np.int32), np.empty(most_voted, np.int64)
     for row in range(len(ties)):
         query = query_items[query_offsets[row] : query_offsets[row + 1]]
         if len(query) == 1:
-            holding = index_sessions[index_offsets[query[0]] : index_offsets[query[0] + 1]]
-            count = _find_smallest(holding, sizes, k, found, spare, by_size)
-            likeness[:count] = 1
+            holding = slice(index.offsets[query[0]], index.offsets[query[0] + 1])
+            count = _find_smallest(index.sessions[holding], index.sizes[holding], largest, k, found, overlaps)
         else:
-            count = _find_candidates(query, index_offsets, index_sessions, zeros, found, likeness)
-        _compare(len(query), sizes, cosine, found[:count], likeness)
+            count = _find_candidates(query, index, m, zeros, found, overlaps)
+        _compare(len(query), cosine, overlaps[:count], likeness)
         count = _shortlist(found[:count], likeness, 1.0, k, bins)
         count = _keep_nearest(found[:count], likeness, heap, tied)
         count = _vote(found[:count], likeness, cosine, offsets, items, spare, zeros, voted, scores)
@@ -77,73 +92,88 @@ def recommend(
         write_scores(rank(voted[:count], scores, ties[row], playlists[row]), ONE, summed_likeness[row])
 
 
-@kernel
+@inner_kernel
 def _find_smallest(
-    holding: Int32s, sizes: Sizes, k: int, found: Int32s, size_of: Int32s, by_size: Int32s
+    holding: Int32s, sizes: Sizes, largest: int, k: int, found: Int32s, overlaps: Int64s
 ) -> int:
-    """The neighbours of a one-item query are its `k` smallest sessions, which a histogram finds fastest."""
-    for at in range(len(holding)):
-        size_of[at] = sizes[np.uint32(holding[at])]
-    for at in range(len(holding)):
-        by_size[np.uint32(size_of[at])] += 1
-    limit, tied, count = 0, min(k, len(holding)), 0
-    while tied > by_size[limit]:
-        tied -= by_size[limit]
-        limit += 1
-    for at in range(len(holding) - 1, -1, -1):
-        size = size_of[np.uint32(at)]
-        by_size[np.uint32(size)] = 0
-        found[np.uint32(count)] = holding[np.uint32(at)]
-        count += (size < limit) | ((size == limit) & (tied > 0))
-        tied -= size == limit
-    return count
+    """The neighbours of a one-item query are its `k` smallest sessions, and of equals the latest."""
+    # Bisect for the size of the last one to get in. Each count compares many sizes at once.
+    wanted, below, limit, smaller = min(k, len(sizes)), 0, largest, 0
+    while limit - below > 1:
+        middle = (below + limit) // 2
+        within = _at_most(sizes, np.uint32(middle))
+        if within < wanted:
+            below, smaller = middle, within
+        else:
+            limit = middle
+    count, at = 0, 0
+    while count < smaller:
+        found[np.uint64(count)] = at
+        count += sizes[np.uint64(at)] < limit
+        at += 1
+    at = len(sizes)
+    while count < wanted:
+        at -= 1
+        found[np.uint64(count)] = at
+        count += sizes[np.uint64(at)] == limit
+    for at in range(wanted):
+        overlaps[at], found[at] = SHARED + sizes[np.uint32(found[at])], holding[np.uint32(found[at])]
+    return wanted
+
+
+@inner_kernel
+def _at_most(sizes: Sizes, limit: np.uint32) -> int:
+    """Counted in 32 bits, of which a vector holds more."""
+    count = np.int32(0)
+    for at in range(len(sizes)):
+        count = np.int32(count + (sizes[at] <= limit))
+    return int(count)
 
 
 @kernel
 def _find_candidates(
-    query: Int32s, offsets: Int64s, index: Int32s, counts: Int64s, candidates: Int32s, shared: Floats
+    query: Int32s, index: Index, m: int, cells: Int64s, candidates: Int32s, overlaps: Int64s
 ) -> int:
-    """Writes the latest `len(shared)` sessions that hold a query item, and how many each holds.
+    """Writes the latest `m` sessions that hold a query item.
 
     It goes back through the items' rows a window of sessions at a time. Counting within a window takes none
-    of the unpredictable branches of a merge. `counts` is all zeros before and after.
+    of the unpredictable branches of a merge. `cells` is all zeros before and after.
     """
+    offsets, sessions, sizes = index
     starts, ends, found = offsets[query], offsets[query + 1], 0
-    while found < len(shared):
+    while found < m:
         # No row may give more than its part of the places left, so only the last window has too many.
-        stride, low = max((len(shared) - found) // len(query), LEAST_STRIDE), -WINDOW
+        stride, low = max((m - found) // len(query), LEAST_STRIDE), -WINDOW
         for slot in range(len(query)):
             if ends[slot] > starts[slot]:
-                low = max(low, index[ends[slot] - 1] - WINDOW + 1)
+                low = max(low, sessions[np.uint64(ends[slot] - 1)] - WINDOW + 1)
             if ends[slot] - stride >= starts[slot]:
-                low = max(low, index[ends[slot] - stride])
+                low = max(low, sessions[np.uint64(ends[slot] - stride)])
         if low == -WINDOW:
             break
-        first = found
+        first = met = found
         for slot in range(len(query)):
             start, end = starts[slot], ends[slot]
-            while end > start and index[np.uint64(end - 1)] >= low:
-                session = index[np.uint64(end - 1)]
-                candidates[np.uint64(found)] = session
-                found += counts[np.uint64(session - low)] == 0
-                counts[np.uint64(session - low)] += 1
+            while end > start and sessions[np.uint64(end - 1)] >= low:
                 end -= 1
+                session = candidates[np.uint64(met)] = sessions[np.uint64(end)]
+                cell, met = np.uint64(session - low), met + 1
+                cells[cell] = (cells[cell] | sizes[np.uint64(end)]) + SHARED
             ends[slot] = end
-        if found > len(shared):
-            candidates[first:found][::-1].sort()
-        for at in range(first, found):
-            cell = np.uint64(candidates[np.uint64(at)] - low)
-            if at < len(shared):
-                shared[np.uint64(at)] = counts[cell]
-            counts[cell] = 0
-    return min(found, len(shared))
+        if met > m:
+            candidates[first:met][::-1].sort()
+        for session in candidates[first:met]:
+            overlap, cells[np.uint64(session - low)] = cells[np.uint64(session - low)], 0
+            candidates[np.uint64(found)], overlaps[np.uint64(found)] = session, overlap
+            found += overlap != 0
+    return min(found, m)
 
 
-@kernel
-def _compare(query_size: int, sizes: Sizes, cosine: bool, candidates: Int32s, likeness: Floats) -> None:
-    """Turns shared items into Jaccard or the cosine squared. One division keeps equal values equal."""
-    for at in range(len(candidates)):
-        shared, size = likeness[at], sizes[np.uint32(candidates[at])]
+@inner_kernel
+def _compare(query_size: int, cosine: bool, overlaps: Int64s, likeness: Floats) -> None:
+    """Jaccard, or the cosine squared. One division keeps equal values equal."""
+    for at in range(len(overlaps)):
+        shared, size = np.float64(np.int32(overlaps[at] >> 32)), np.float64(np.int32(overlaps[at]))
         likeness[at] = (
             shared * shared / (query_size * size) if cosine else shared / (query_size + size - shared)
         )
