@@ -24,6 +24,22 @@ def test_format_1(tmp_path):
 
 
 @pytest.mark.slow
+def test_format_2(tmp_path):
+    """Its listeners have users and taste, and it has releases and a reranker: all that format 1 lacks."""
+    run = shutil.copytree(Path(__file__).parent / "2", tmp_path / "run")
+    replayed = recloop.replay(run, quiet=True)
+    assert (replayed.state[0], replayed.playlists[0]) == ("finished", "recomputed")
+    assert replayed.digest[0] == "0c203901bdc925f423b22744ff2bcb8e868c58b4086ff5a486a737dec0c257e9"
+    assert all(len(recloop.sql(run, f"from {view}")) for view in VIEWS)
+    assert recloop.sql(run, "select count(distinct user_id) as users from history").users[0] == 15
+    assert len(recloop.sql(run, "from items where release_round > 0")) == 8
+    assert recloop.sql(run, "from listen_metrics").taste_fit[0] == pytest.approx(0.293454, abs=1e-6)
+    metrics = recloop.resume(run, rounds=4, quiet=True)
+    assert len(metrics) == 3
+    assert metrics.ranking_kept[:2].tolist() == pytest.approx([0.8035467710605887, 0.8029218773509181])
+
+
+@pytest.mark.slow
 def test_a_neural_run_of_format_1_replays_as_logged_and_goes_on_from_its_weights(tmp_path):
     run = shutil.copytree(Path(__file__).parent / "1-neural", tmp_path / "run")
     replayed = recloop.replay(run, quiet=True)
