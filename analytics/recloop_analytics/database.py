@@ -169,6 +169,7 @@ class Database:
         else:
             parameters, parts = MACROS.get(name, ""), []
             for number, member in enumerate(self._members, 1):
+                self._connection.sql(f"create schema if not exists run_{number}")
                 columns = "".join(f"{literal(v)} as {identifier(k)}, " for k, v in member.columns.items())
                 parts.append(f"select {columns}* from {self._make(number, name)}{parameters}")
             head = f"macro {name}{parameters} as table" if parameters else f"view {name} as"
@@ -181,7 +182,6 @@ class Database:
         if (number, name) in self._made:
             return self._made[number, name]
         full_name, snapshot = f"run_{number}.{name}", self._members[number - 1].snapshot
-        self._connection.sql(f"create schema if not exists run_{number}")
         link = Path(self._scratch.name, f"run_{number}")
         if name in SOURCES:
             # DuckDB reads patterns into a path and takes only UTF-8. Through a link, any name works.

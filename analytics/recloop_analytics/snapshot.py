@@ -57,7 +57,8 @@ class Snapshot:
     def fingerprint(self) -> str:
         """A hash of the settings, the data and everything in these steps."""
         logged = [STARTED, *(series for step in self.steps for series in self.folder.schedule.series(step))]
-        return hashlib.sha256("".join(self.folder.checksums(s).content for s in logged).encode()).hexdigest()
+        hashes = (checksums.content for checksums in self.folder.all_checksums(logged).values())
+        return hashlib.sha256("".join(hashes).encode()).hexdigest()
 
     def constants(self) -> dict[str, str]:
         """What stands for each `$name` in the SQL files that is no view."""

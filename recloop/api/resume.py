@@ -29,7 +29,8 @@ def resume(
     """Carry on after any interruption, or extend to `rounds`, and return the metrics as `run` does.
 
     `plugins` names again each import path, address or object that the run uses, in the order
-    algorithm, reranker, choice model. Lost or changed files are recomputed where they can be.
+    algorithm, reranker, choice model, taste model.
+    Lost or changed files are recomputed where they can be.
     `redo` simulates the run again from its first step, with the plug-ins as they are now.
     A run on Kafka goes on where it was, unless `broker` is another, or "none".
     """

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
+import atexit
 import gc
 import io
 import signal
@@ -59,6 +60,7 @@ def main() -> None:
 
     signal.signal(signal.SIGINT, interrupt)
     gc.set_threshold(100_000)  # Collecting at every 700 objects takes a fifth of the time of the imports.
+    atexit.register(_collect_once)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -79,6 +81,12 @@ def main() -> None:
         if isinstance(error, MemoryError):
             _exit("out of memory", error, 1)
         raise
+
+
+def _collect_once() -> None:
+    """On its way out Python would search the libraries' objects for garbage again and again, for a second."""
+    gc.collect()
+    gc.freeze()
 
 
 def _exit(message: str, error: BaseException | None, code: int) -> None:

@@ -9,9 +9,9 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -143,11 +143,8 @@ class RunFolder:
     def digest(self) -> str:
         """A hash of the seeds, playlists, listens, probes and accuracy answers so far."""
         logged = (series for step in self.closed() for series in self.schedule.series(step))
-        lines = (
-            f"{series} {self.checksums(series).content}\n"
-            for series in logged
-            if series.name != Exposure.name
-        )
+        listed = self.all_checksums(series for series in logged if series.name != Exposure.name)
+        lines = (f"{series} {checksums.content}\n" for series, checksums in listed.items())
         return hashlib.sha256("".join(lines).encode()).hexdigest()
 
     def file(self, series: Series) -> Path:
@@ -159,12 +156,18 @@ class RunFolder:
             return Receipt.model_validate(upgraded("receipt", fields, fields["format"], path))
 
     def checksums(self, series: Series) -> Checksums:
-        step = ("run", 0) if series in HISTORY else (series.kind, series.number)
-        if (checksums := self.receipt(*step).files.get(file_name(series))) is None:
-            raise DamagedLogError(
-                f"{self.path / receipt_name(*step)} has been changed: it does not list {file_name(series)}"
-            )
-        return checksums
+        return self.all_checksums([series])[series]
+
+    def all_checksums(self, all_series: Iterable[Series]) -> dict[Series, Checksums]:
+        receipt, found = cache(self.receipt), {}
+        for series in all_series:
+            step = ("run", 0) if series in HISTORY else (series.kind, series.number)
+            if (name := file_name(series)) not in (files := receipt(*step).files):
+                raise DamagedLogError(
+                    f"{self.path / receipt_name(*step)} has been changed: it does not list {name}"
+                )
+            found[series] = files[name]
+        return found
 
     def read(self, series: Series) -> list[Block]:
         return parquet.decode(self.checked(series))
