@@ -25,8 +25,8 @@ class Measure(NamedTuple):
     output: str  # its end
 
 
-def measure(command: Sequence[object], limit: float = 600) -> Measure | None:
-    """Wall time with start-up, and the peak memory of the process and its children. None past `limit`."""
+def measure(command: Sequence[object]) -> Measure:
+    """Wall time with start-up, and the peak memory of the process and its children."""
     with TemporaryFile() as output:
         began, peak = time.perf_counter(), 0
         process = psutil.Popen(list(map(str, command)), stdout=output, stderr=subprocess.STDOUT)
@@ -37,10 +37,6 @@ def measure(command: Sequence[object], limit: float = 600) -> Measure | None:
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
-            if time.perf_counter() - began > limit:
-                process.terminate()
-                process.wait()
-                return None
         seconds = time.perf_counter() - began
         output.seek(max(0, output.tell() - SHOWN_BYTES))
         ending = output.read().decode(errors="replace")
@@ -49,10 +45,10 @@ def measure(command: Sequence[object], limit: float = 600) -> Measure | None:
     return Measure(seconds, peak / 1e9, ending)
 
 
-def measure_floor(data: object, limit: float = 600) -> Measure | None:
+def measure_floor(data: object) -> Measure:
     """The bare SKNN loop, with the time that it gives for itself."""
-    result = measure([sys.executable, FLOORS / "sknn_floor.py", data], limit)
-    return result and result._replace(seconds=float(result.output.split()[-2]))
+    result = measure([sys.executable, FLOORS / "sknn_floor.py", data])
+    return result._replace(seconds=float(result.output.split()[-2]))
 
 
 @contextmanager
