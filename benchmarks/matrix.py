@@ -61,7 +61,7 @@ def measure_size(size: str, rows: list[str], seed: int) -> Results:
 def compile_kernels(rows: list[str]) -> None:
     with TemporaryDirectory() as scratch:
         measure([*RECLOOP, "generate", Path(scratch, "plays.tsv"), "--sessions=1000"])
-        for row in (row for row in rows if row in ("run", *SETTINGS, *SLOW_SETTINGS)):
+        for row in (row for row in rows if row in ("run", "run over HTTP", *SETTINGS, *SLOW_SETTINGS)):
             with command(row, Path(scratch)) as line:
                 measure([*line, "--rounds=3"])
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from recloop.configure import configure
 from recloop.tuning.accuracy import next_item_accuracy
-from recloop_recommenders import evaluation
+from recloop_recommenders import evaluation, query_cache
 from recloop_recommenders.context import Past
 from recloop_recommenders.contract import catalogue_of
 from recloop_recommenders.draws import mix, tie_seeds
@@ -103,26 +103,43 @@ def test_equal_scores_show_no_concentration(name):
     assert gini(np.bincount(np.ravel(playlists), minlength=100).tolist()) < 0.02
 
 
-def test_each_distinct_seed_is_asked_once():
-    class Counting:
-        asked = ()
+class Echo:
+    """Answers with a number that spells the query."""
 
-        def recommend(self, queries, length):
-            self.asked = [*self.asked, *queries.sessions.tolist()]
-            return Ranking(
-                np.repeat(queries.sessions.lengths, length).reshape(-1, length).astype(np.int32), None
-            )
+    def __init__(self):
+        self.asked = []
 
-    model = Counting()
-    cache, queries = QueryCache(model, ITEMS, 0), Ragged.of([[3], [4, 5], [3], [6]])
-    for _ in range(2):
-        assert cache.recommend(Queries(queries, np.zeros(4, np.uint64)), 1).items.ravel().tolist() == [
-            1,
-            2,
-            1,
-            1,
-        ]
-    assert model.asked == [[3], [6], [4, 5], [4, 5]]
+    @staticmethod
+    def answers(queries):
+        return [int("".join(map(str, query))) for query in queries]
+
+    def recommend(self, queries, length):
+        self.asked += queries.sessions.tolist()
+        items = np.array(self.answers(queries.sessions.tolist()), np.int32)[:, None]
+        return Ranking(items, items / 2)
+
+
+def ask_through(cache, queries):
+    ranking = cache.recommend(Queries(Ragged.of(queries), np.zeros(len(queries), np.uint64), scored=True), 1)
+    assert ranking.items.ravel().tolist() == (2 * ranking.scores).ravel().tolist() == Echo.answers(queries)
+
+
+@given(st.lists(st.lists(st.lists(st.integers(1, 2), min_size=1, max_size=7), min_size=1), max_size=6))
+def test_each_distinct_short_query_is_asked_once(batches):
+    cache = QueryCache(model := Echo(), ITEMS, 0)
+    for queries in batches:
+        ask_through(cache, queries)
+    every = [tuple(query) for queries in batches for query in queries]
+    expected = [*{query for query in every if len(query) <= 5}, *(query for query in every if len(query) > 5)]
+    assert sorted(map(tuple, model.asked)) == sorted(expected)
+
+
+def test_a_full_cache_keeps_no_more(monkeypatch):
+    monkeypatch.setattr(query_cache, "MOST_SLOTS_KEPT", 1)
+    cache = QueryCache(model := Echo(), ITEMS, 0)
+    for queries in [[1, 2], [2, 1]], [[3, 4]], [[3, 4]]:
+        ask_through(cache, queries)
+    assert model.asked == [[1, 2], [2, 1], [3, 4], [3, 4]]
 
 
 def test_next_item_accuracy_by_hand(monkeypatch):

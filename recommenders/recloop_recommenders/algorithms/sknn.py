@@ -1,16 +1,13 @@
 """Session-based k-nearest neighbours: the most similar recent sessions vote for their items."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from recloop_recommenders.algorithms import sknn_kernels
 from recloop_recommenders.algorithms.counting import CountingModel, as_sets
 from recloop_recommenders.algorithms.sknn_kernels import Index
 from recloop_recommenders.compiled import in_parallel, thread_zeros
 from recloop_recommenders.protocol import Queries, Ranking
-from recloop_schemas.data.arrays import Ragged, offsets_of
+from recloop_schemas.data.arrays import Ragged, appended, offsets_of
 from recloop_schemas.data.dataset import Catalogue
 from recloop_schemas.settings.algorithms import SknnSettings
 
@@ -29,8 +26,8 @@ class Sknn(CountingModel):
     def _learn(self, sessions: Ragged) -> None:
         new, first, before = as_sets(sessions, self._catalogue_size), self._sessions, self._index
         end = int(self._offsets[first])
-        self._offsets = _appended(self._offsets, first + 1, new.offsets[1:] + end)
-        self._items = _appended(self._items, end, new.values)
+        self._offsets = appended(self._offsets, first + 1, new.offsets[1:] + end)
+        self._items = appended(self._items, end, new.values)
         self._largest = int(new.lengths.max(initial=self._largest))
         self._sessions += len(new)
         holding = np.diff(before.offsets)
@@ -58,13 +55,3 @@ class Sknn(CountingModel):
 
         in_parallel(len(queries), answer)
         return Ranking(playlists, scores)
-
-
-def _appended(array: NDArray[Any], used: int, new: NDArray[Any]) -> NDArray[Any]:
-    """Doubles the array when it is full. The spare half costs no memory until it is written."""
-    if used + len(new) > len(array):
-        larger = np.empty(2 * (used + len(new)), array.dtype)
-        larger[:used] = array[:used]
-        array = larger
-    array[used : used + len(new)] = new
-    return array

@@ -36,6 +36,16 @@ def offsets_of(lengths: NDArray[np.integer[Any]] | Flags) -> Int64s:
     return offsets
 
 
+def appended(array: NDArray[ScalarT], used: int, new: NDArray[Any]) -> NDArray[ScalarT]:
+    """With `new` after its `used` rows. A full array doubles. Spare rows cost no memory until written."""
+    if used + len(new) > len(array):
+        larger = np.empty((2 * (used + len(new)), *array.shape[1:]), array.dtype)
+        larger[:used] = array[:used]
+        array = larger
+    array[used : used + len(new)] = new
+    return array
+
+
 def gini(counts: NDArray[np.integer[Any]]) -> float:
     """As the SQL macro of this name, for what is measured before there is a log."""
     size = len(counts)
