@@ -56,10 +56,8 @@ class SequentialRules(CountingModel):
         self._rules = Rules(offsets_of(lengths), *map(np.concatenate, parts))
 
     def recommend(self, queries: Queries, length: int) -> Ranking:
-        last, (offsets, items, scores) = (
-            queries.sessions.values[queries.sessions.offsets[1:] - 1],
-            self._rules,
-        )
+        offsets, items, scores = self._rules
+        last = queries.sessions.values[queries.sessions.offsets[1:] - 1]
         return Ranking(
             *rank_rows(offsets[last], offsets[last + 1], items, scores, queries.ties, length, WEIGHT_ONE)
         )
