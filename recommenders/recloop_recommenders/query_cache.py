@@ -62,7 +62,7 @@ class QueryCache:
             return self._ask(sessions, length, scored)
         padded = np.full((len(sessions), LONGEST_KEPT), EMPTY, np.int32)
         padded[sessions.owners(), sessions.positions()] = sessions.values
-        keys = padded.view(np.dtype((np.void, padded[0].nbytes))).ravel().tolist()
+        keys: list[bytes] = padded.view(f"V{padded[0].nbytes}").ravel().tolist()
         if new := {key: at for at, key in enumerate(keys) if key not in rows}:
             answers = self._ask(sessions.take(np.array(list(new.values()))), length, scored)
             parts[:] = [appended(part, len(rows), more) for part, more in zip(parts, answers, strict=True)]
