@@ -52,11 +52,11 @@ def as_sets(sessions: Ragged, size: int) -> Ragged:
     return Ragged(*_distinct(sessions.offsets, sessions.values, size))
 
 
-def sparse(rows: Ragged, width: int, weights: Int64s | None = None) -> Any:
-    """The rows as a scipy CSR matrix, of ones unless weights are given."""
+def sparse(rows: Ragged, width: int) -> Any:
+    """The rows as a scipy CSR matrix of ones."""
     import scipy.sparse
 
-    cells = np.ones(len(rows.values), np.int64) if weights is None else weights
+    cells = np.ones(len(rows.values), np.int64)
     return scipy.sparse.csr_matrix((cells, rows.values, rows.offsets), shape=(len(rows), width))
 
 
