@@ -11,12 +11,16 @@ import recloop
 VIEWS = ["items", "history", "seeds", "recommendations", "listens", "probes", "answers"]
 
 
-def test_format_1(tmp_path):
-    run = shutil.copytree(Path(__file__).parent / "1", tmp_path / "run")
+def assert_opens_whole(run, digest):
     replayed = recloop.replay(run, quiet=True)
     assert (replayed.state[0], replayed.playlists[0]) == ("finished", "recomputed")
-    assert replayed.digest[0] == "8663daf19832f3ebfd48154bc7ff25d01f51836433b584f4e0206f4f82a66a68"
+    assert replayed.digest[0] == digest
     assert all(len(recloop.sql(run, f"from {view}")) for view in VIEWS)
+
+
+def test_format_1(tmp_path):
+    run = shutil.copytree(Path(__file__).parent / "1", tmp_path / "run")
+    assert_opens_whole(run, "8663daf19832f3ebfd48154bc7ff25d01f51836433b584f4e0206f4f82a66a68")
     assert recloop.sql(run, "select count(user_id) as known from history").known[0] == 0
     assert recloop.resume(run, rounds=4, quiet=True).gini[:2].tolist() == pytest.approx(
         [0.1870175438596491, 0.04325744308231173]
@@ -27,10 +31,7 @@ def test_format_1(tmp_path):
 def test_format_2(tmp_path):
     """Its listeners have users and taste, and it has releases and a reranker: all that format 1 lacks."""
     run = shutil.copytree(Path(__file__).parent / "2", tmp_path / "run")
-    replayed = recloop.replay(run, quiet=True)
-    assert (replayed.state[0], replayed.playlists[0]) == ("finished", "recomputed")
-    assert replayed.digest[0] == "0c203901bdc925f423b22744ff2bcb8e868c58b4086ff5a486a737dec0c257e9"
-    assert all(len(recloop.sql(run, f"from {view}")) for view in VIEWS)
+    assert_opens_whole(run, "0c203901bdc925f423b22744ff2bcb8e868c58b4086ff5a486a737dec0c257e9")
     assert recloop.sql(run, "select count(distinct user_id) as users from history").users[0] == 15
     assert len(recloop.sql(run, "from items where release_round > 0")) == 8
     assert recloop.sql(run, "from listen_metrics").taste_fit[0] == pytest.approx(0.293454, abs=1e-6)
