@@ -65,10 +65,8 @@ def main() -> None:
                 [*run, f"--out={there}", f"--broker={address}", f"--replicas={arguments.replicas}"]
             )
         folder = RunFolder(there)
-        blocks, same = (
-            sum(map(folder.schedule.blocks, folder.closed())),
-            folder.digest() == RunFolder(here).digest(),
-        )
+        blocks = sum(map(folder.schedule.blocks, folder.closed()))
+        same = folder.digest() == RunFolder(here).digest()
         size = sum(file.stat().st_size for file in topics.rglob("*.log"))
 
     print(f"On Kafka {seconds:.1f} s, embedded {embedded.seconds:.1f} s; same digest: {same}")

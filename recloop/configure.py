@@ -1,25 +1,23 @@
 """From a config file, flags and `--set` to the plan of a run."""
 
 import json
-import os
 import tomllib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Number
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
 from recloop_recommenders.plugins.objects import names_of, providing
 from recloop_schemas.errors import InputError
+from recloop_schemas.files import PathLike
 from recloop_schemas.settings.data import DataSettings
 from recloop_schemas.settings.nesting import flatten, merge
 from recloop_schemas.settings.options import Options, parse
 from recloop_schemas.settings.run import DEFAULT_ROUNDS, FIRST_RELEASE, MAX_ROUNDS, Settings
 from recloop_schemas.text import printable
-
-PathLike: TypeAlias = str | os.PathLike[str]
 
 PARTS = ("algorithm", "rerank", "choice", "taste")
 

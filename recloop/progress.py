@@ -4,6 +4,7 @@ import sys
 import time
 from datetime import timedelta
 from itertools import pairwise
+from statistics import median_low
 from typing import Self
 
 from rich.console import Console
@@ -39,9 +40,11 @@ class Pace:
             long_day = done > last_done and now - last_time > SECONDS_BETWEEN_LINES
             return (now - last_time) / (done - last_done) * (total - done) if long_day else None
         day = last_done - self._mornings[-2][0]
-        growth = max(0, paces[-1] - paces[0]) / max(1, len(paces) - 1)
+        # By medians, since an outage or a sleeping laptop can make any one day very long.
+        growth = max(0, median_low([later - earlier for earlier, later in pairwise(paces)] or [0]))
+        pace = median_low(own + growth * ago for ago, own in enumerate(reversed(paces[-3:])))
         steps = total - last_done
-        return max(0, steps * (paces[-1] + growth * (steps / day + 1) / 2) - (now - last_time))
+        return max(0, steps * (pace + growth * (steps / day + 1) / 2) - (now - last_time))
 
 
 class RunProgress:

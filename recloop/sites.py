@@ -6,7 +6,7 @@ from typing import Any
 import uvicorn
 
 from recloop_schemas.errors import InputError
-from recloop_services.runners.kafka.event_loop import wait_for
+from recloop_services.event_loop import wait_for
 
 
 def listening(host: str, port: int) -> socket.socket:

@@ -16,9 +16,7 @@ from recloop_schemas.settings.neural import NeuralSettings
 # Fitted to SKNN on #nowplaying and on synthetic logs.
 BYTES_PER_PROCESS, BYTES_PER_PLAY, BYTES_PER_ITEM, BYTES_FOR_TORCH = 0.6e9, 20, 500, 0.6e9
 MOST_OVER = 3
-"""The estimates are rough, and playlists may be short, so only a run that needs this many times too much
-is refused.
-"""
+"""A run is refused only if it needs this many times what there is, since the estimates are rough."""
 
 
 class Needs(NamedTuple):

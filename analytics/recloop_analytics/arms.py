@@ -16,11 +16,11 @@ Row: TypeAlias = Mapping[str, Any]
 SessionScores: TypeAlias = Mapping[str, Floats]
 """The columns of a run's `session_accuracy`, each as (iterations, held-out sessions)."""
 
-_TEXT, _COUNT, _REAL = pa.string(), pa.int32(), pa.float64()
+TEXT, COUNT, REAL = pa.string(), pa.int32(), pa.float64()
 SUMMARY = pa.schema(
-    {"arm": _TEXT, "iteration": _COUNT, "metric": _TEXT, "seeds": _COUNT}
-    | dict.fromkeys(("mean", "low", "high"), _REAL)
-    | {"round": _COUNT}
+    {"arm": TEXT, "iteration": COUNT, "metric": TEXT, "seeds": COUNT}
+    | dict.fromkeys(("mean", "low", "high"), REAL)
+    | {"round": COUNT}
 )
 
 

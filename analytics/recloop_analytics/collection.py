@@ -19,7 +19,7 @@ from recloop_analytics.snapshot import Snapshot
 from recloop_analytics.words import Words
 from recloop_schemas.errors import InputError
 from recloop_schemas.events.types import Fingerprints
-from recloop_schemas.files import read_json
+from recloop_schemas.files import PathLike, read_json
 from recloop_streams.folder import RunFolder, holds_run
 
 
@@ -39,15 +39,11 @@ class Collection:
     """Whether the costly metrics of listening are left out, unless one is among `metrics`."""
 
     @classmethod
-    def open(cls, *folders: str | os.PathLike[str]) -> Self:
+    def open(cls, *folders: PathLike) -> Self:
         """Runs, or one study. Each is seen as it stands now."""
-        paths = list({Path(folder).resolve(): Path(folder) for folder in folders}.values())
-        if not paths:
-            raise InputError("name at least one run or study folder")
-        if study := next(filter(holds_study, paths), None):
-            if len(paths) > 1:
-                raise InputError(f"{study} is a study: name it alone, or name runs from {study / 'runs'}")
-            return cls._of_study(study)
+        paths = distinct_folders(folders)
+        if holds_study(paths[0]):
+            return cls._of_study(paths[0])
         opened = zip(run_names(paths), map(RunFolder, paths), strict=True)
         return cls([Run(name, name, Snapshot.of(folder), folder.goal) for name, folder in opened])
 
@@ -162,10 +158,8 @@ class Collection:
 
     def _add_own(self, run: Run, curve: list[dict[str, Any]], real: dict[str, dict[str, float]]) -> None:
         """Add the user's measures to the run's curve, and to `real` what its data has for each metric."""
-        own, data = (
-            {name: measure for name, measure in self.measures.items() if measure.query},
-            run.snapshot.folder.started.data,
-        )
+        own = {name: measure for name, measure in self.measures.items() if measure.query}
+        data = run.snapshot.folder.started.data
         if not own and data in real:
             return
         with run.database(confined=bool(own)) as database:
@@ -210,6 +204,16 @@ class Collection:
         rows += [(r.name, r.arm, r.seed, r.rounds, 0, False) for r in self.unstarted]
         names = ["run", "arm", "seed", "rounds", "rounds_done", "finished"]
         return pa.table(list(map(list, zip(*rows, strict=True))), names)
+
+
+def distinct_folders(folders: Sequence[PathLike]) -> list[Path]:
+    """Each once. There must be at least one, and a study must be the only one."""
+    paths = list({Path(folder).resolve(): Path(folder) for folder in folders}.values())
+    if not paths:
+        raise InputError("name at least one run or study folder")
+    if len(paths) > 1 and (study := next(filter(holds_study, paths), None)):
+        raise InputError(f"{study} is a study: name it alone, or name runs from {study / 'runs'}")
+    return paths
 
 
 def run_names(paths: Sequence[Path]) -> list[str]:

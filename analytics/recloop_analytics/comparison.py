@@ -7,26 +7,23 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from recloop_analytics.arms import Arm, session_parts
+from recloop_analytics.arms import COUNT, REAL, TEXT, Arm, session_parts
 from recloop_analytics.comparability import common_round, obstacle
 from recloop_analytics.measures import MEASURES, Measure
 from recloop_analytics.statistics import ALPHA, MIN_SEEDS, MOST_SEEDS, Estimate, estimate, holm
 
 HIGHER, LOWER, NO_DIFFERENCE = "higher", "lower", "no clear difference"
-TOO_FEW, NOT_COMPARABLE, NOT_TESTED, NO_VARIANCE = (
-    "too few seeds",
-    "not comparable",
-    "not tested",
-    "no variance",
-)
+TOO_FEW = "too few seeds"
+NOT_COMPARABLE = "not comparable"
+NOT_TESTED = "not tested"
+NO_VARIANCE = "no variance"
 EQUIVALENT, NON_INFERIOR, NOT_SHOWN = "equivalent", "non-inferior", "not shown"
 
-_TEXT, _COUNT, _REAL = pa.string(), pa.int32(), pa.float64()
 COMPARISON = pa.schema(
-    {"arm": _TEXT, "baseline": _TEXT, "metric": _TEXT, "seeds": _COUNT}
-    | dict.fromkeys(("mean", "baseline_mean", "difference", "low", "high", "p", "p_holm"), _REAL)
-    | {"verdict": _TEXT, "reason": _TEXT, "seeds_needed": _COUNT, "margin": _REAL, "margin_verdict": _TEXT}
-    | {"round": _COUNT, "sessions": _COUNT, "control": _TEXT, "ranking_kept": _REAL}
+    {"arm": TEXT, "baseline": TEXT, "metric": TEXT, "seeds": COUNT}
+    | dict.fromkeys(("mean", "baseline_mean", "difference", "low", "high", "p", "p_holm"), REAL)
+    | {"verdict": TEXT, "reason": TEXT, "seeds_needed": COUNT, "margin": REAL, "margin_verdict": TEXT}
+    | {"round": COUNT, "sessions": COUNT, "control": TEXT, "ranking_kept": REAL}
 )
 
 

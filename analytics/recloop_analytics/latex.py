@@ -7,10 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
+from recloop_analytics.comparison import HIGHER, LOWER, NO_DIFFERENCE, NOT_SHOWN
 from recloop_analytics.measures import MEASURES, Measure, with_own
 from recloop_schemas.text import counted, printable
 
-MARKS = {"higher": r"\uparrow", "lower": r"\downarrow", "no clear difference": r"\sim"}
+MARKS = {HIGHER: r"\uparrow", LOWER: r"\downarrow", NO_DIFFERENCE: r"\sim"}
 SYNTHETIC = "Synthetic data."
 
 _ESCAPES = str.maketrans(
@@ -109,9 +110,9 @@ def comparison_table(
                 )
                 lines += [*[r"\addlinespace"] * bool(at), row([rf"\multicolumn{{7}}{{@{{}}l}}{{{heading}}}"])]
             ends = [_of_metric(own[at], "difference", each[end]) for end in ("low", "high")]
-            verdict = _verdict(each["verdict"]) + "".join(
-                rf", {text(word)}" for word in [each["margin_verdict"]] if word and word != "not shown"
-            )
+            verdict = _verdict(each["verdict"])
+            if each["margin_verdict"] and each["margin_verdict"] != NOT_SHOWN:
+                verdict += f", {text(each['margin_verdict'])}"
             cells = [*(column[at] for column in columns), _interval(*ends), _p(each["p_holm"]), verdict]
             lines.append(row([_name(own[at].label + " (%)" * own[at].percent), *cells]))
     headers = ["Metric", "Baseline", "Arm", "Difference", r"95\% interval", "$p$ (Holm)", "Verdict"]
@@ -193,5 +194,5 @@ def _p(value: float | None) -> str:
 
 
 def _verdict(verdict: object) -> str:
-    word = "unclear" if verdict == "no clear difference" else text(verdict)
+    word = "unclear" if verdict == NO_DIFFERENCE else text(verdict)
     return f"${MARKS[str(verdict)]}$ {word}" if str(verdict) in MARKS else text(verdict)

@@ -44,10 +44,11 @@ class Measure(NamedTuple):
     @property
     def phrase(self) -> str:
         """The label inside a sentence."""
+        lowered = self.label[:1].lower() + self.label[1:]
         if self.percent:
-            return f"the s{self.label[1:]}"
+            return f"the {lowered}"
         is_name = self.query or self.label.startswith(("Gini", "F1", "MRR", "NDCG"))
-        return self.label if is_name else self.label[0].lower() + self.label[1:]
+        return self.label if is_name else lowered
 
     def write(self, value: float | None) -> str:
         return self._number(value, "") + "%" * (self.percent and value is not None)

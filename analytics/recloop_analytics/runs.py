@@ -39,12 +39,9 @@ class Run:
         """By dotted name, with `algorithm` for `algorithm.name`. Lists are written as JSON."""
         flat = flatten(self.snapshot.folder.started.settings.model_dump(mode="json")) | {"rounds": self.goal}
         flat |= flatten({"data": self.data})
-        return {
-            name.removesuffix(".name") if name.count(".") == 1 else name: json.dumps(value)
-            if isinstance(value, list | dict)
-            else value
-            for name, value in flat.items()
-        }
+        names = (name.removesuffix(".name") if name.count(".") == 1 else name for name in flat)
+        values = (json.dumps(value) if isinstance(value, list | dict) else value for value in flat.values())
+        return dict(zip(names, values, strict=True))
 
     def database(self, *, confined: bool = False) -> Database:
         return Database([Member(self.snapshot)], confined=confined)

@@ -15,12 +15,13 @@ from recloop_ingest.readers.formats import tables_in
 from recloop_ingest.readers.table import EmptyError, NotALogError, Table
 from recloop_ingest.readers.typed import frame_table
 from recloop_schemas.errors import InputError
+from recloop_schemas.files import PathLike
 from recloop_schemas.settings.data import DataSettings
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Source: TypeAlias = Union[str, os.PathLike[str], Sequence[str | os.PathLike[str]], "pd.DataFrame"]
+Source: TypeAlias = Union[PathLike, Sequence[PathLike], "pd.DataFrame"]
 """A file, a folder, several of them, or a DataFrame."""
 _Part: TypeAlias = File | Table
 

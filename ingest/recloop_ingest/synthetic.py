@@ -104,11 +104,9 @@ class Synthetic:
 
     def _favourites(self) -> tuple[Int64s, Int64s]:
         """For each session its user, and an item of the scene that it starts in, or `EMPTY` for any."""
-        random, sessions, appeal = (
-            np.random.default_rng([self._seed, 3]),
-            self._size.sessions,
-            self._catalogue.appeal,
-        )
+        random = np.random.default_rng([self._seed, 3])
+        sessions = self._size.sessions
+        appeal = self._catalogue.appeal
         activity = random.lognormal(0, 1, users := max(1, self._users))
         user = random.choice(users, sessions, p=activity / activity.sum())
         favourites = random.choice(len(appeal), (users, FAVOURITES), p=appeal / appeal.sum())

@@ -29,9 +29,7 @@ COUNTS = (np.arange(ROWS, dtype=np.int32) * 7) % 11
 
 
 class TasteContract(Contract):
-    """Every answer here also passes the checks at the boundary: right counts, released items, finite
-    appeal.
-    """
+    """Every answer here is also checked for its counts, for released items and for finite appeal."""
 
     def fitted(self, past: Past | None = None) -> CheckedTaste:
         taste, past = CheckedTaste(self.make(), type(self).__name__), past or made_up_past()
@@ -39,10 +37,8 @@ class TasteContract(Contract):
         return taste
 
     def answers(self, taste: CheckedTaste, context: Context, rows: slice = slice(0, ROWS)) -> list[object]:
-        plays, appeal = (
-            taste.draw(COUNTS[rows], context.span(rows)),
-            taste.appeal(made_up_pools(ROWS, 20)[rows], context.span(rows)),
-        )
+        plays = taste.draw(COUNTS[rows], context.span(rows))
+        appeal = taste.appeal(made_up_pools(ROWS, 20)[rows], context.span(rows))
         return list(zip(plays.tolist(), appeal.tolist(), strict=True))
 
     def test_a_listener_gets_the_same_answers_alone_and_in_a_batch(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from recloop.configure import PathLike, given, planned, refuse_unused
+from recloop.configure import given, planned, refuse_unused
 from recloop.progress import RunProgress
 from recloop.sources import Sources
 from recloop_listeners.taste import backtest as testing
@@ -12,6 +12,7 @@ from recloop_listeners.taste.protocol import TasteLog
 from recloop_schemas.data.people import People
 from recloop_schemas.data.taste_report import TasteReport
 from recloop_schemas.errors import InputError
+from recloop_schemas.files import PathLike
 from recloop_schemas.settings.nesting import flatten, merge
 
 if TYPE_CHECKING:
@@ -56,10 +57,8 @@ def run_backtest(
     out: PathLike | None,
     quiet: bool,
 ) -> TasteReport:
-    left_aside, asked = (
-        refuse_unused("backtest", USED, config, settings),
-        flatten(merge({"data": flags.get("data", {})}, settings or {})),
-    )
+    left_aside = refuse_unused("backtest", USED, config, settings)
+    asked = flatten(merge({"data": flags.get("data", {})}, settings or {}))
     if unused := asked.keys() & {"data.test_share", "data.test_days", "taste.follows"}:
         raise InputError(
             f"backtest cannot honour the setting '{min(unused)}': it cuts the log itself, and runs no rounds"

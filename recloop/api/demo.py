@@ -6,10 +6,11 @@ from pathlib import Path
 from recloop.api.generate import synthetic_files
 from recloop.api.report import report
 from recloop.api.run import simulate
-from recloop.configure import PathLike, configure
+from recloop.configure import configure
 from recloop.progress import RunProgress
 from recloop.sources import Sources
 from recloop_schemas.errors import InputError
+from recloop_schemas.files import PathLike
 from recloop_schemas.settings.data import DataSettings
 from recloop_services.runners.embedded import EmbeddedRunner
 

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from recloop.configure import PathLike, given, planned, refuse_unused
+from recloop.configure import given, planned, refuse_unused
 from recloop.progress import RunProgress
 from recloop.sources import Sources
 from recloop.tuning.accuracy import USED, check_measurable, measure
 from recloop_recommenders.pipeline import Pipeline
 from recloop_schemas.errors import InputError
+from recloop_schemas.files import PathLike
 
 if TYPE_CHECKING:
     import pandas as pd

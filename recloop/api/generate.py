@@ -1,18 +1,19 @@
 """Make a synthetic log."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+from recloop_schemas.files import PathLike
+
 if TYPE_CHECKING:
     import pandas as pd
 
 
 def generate(
-    out: str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
     *,
     sessions: int | None = None,
     items: int | None = None,
@@ -22,7 +23,7 @@ def generate(
     seed: int = 0,
     users: int | None = None,
     releases: float | None = None,
-    item_table: str | os.PathLike[str] | None = None,
+    item_table: PathLike | None = None,
 ) -> "pd.DataFrame":
     """A synthetic log, also saved to `out` if that is given. No file is ever overwritten.
 

@@ -11,7 +11,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from recloop.api.sql import Folder, opened
+from recloop.api.sql import opened
 from recloop_analytics.collection import Collection
 from recloop_analytics.measures import check_known, check_new, group_of
 from recloop_analytics.report.contents import FIGURES, Contents
@@ -19,7 +19,7 @@ from recloop_analytics.report.drawing import PANEL_WIDTH, Chart, as_figure, hous
 from recloop_analytics.report.figures import pens_of
 from recloop_analytics.report.findings import Findings
 from recloop_schemas.errors import InputError
-from recloop_schemas.files import atomic_write
+from recloop_schemas.files import PathLike, atomic_write
 
 WIDTHS = {1: 3.3, 2: 7.0}
 """Inches, by the columns of a two-column paper."""
@@ -32,7 +32,7 @@ FORMATS = {
 
 
 def plot(
-    runs: Folder | Iterable[Folder],
+    runs: PathLike | Iterable[PathLike],
     metrics: str | Sequence[str] = (),
     *,
     measures: Mapping[str, str] | None = None,
@@ -40,7 +40,7 @@ def plot(
     figure: str | None = None,
     columns: int | None = None,
     ax: object = None,
-    out: Folder | None = None,
+    out: PathLike | None = None,
 ) -> Figure:
     """A matplotlib figure with a panel for each metric and a line for each run, or each arm of a study.
 
@@ -66,7 +66,7 @@ def draw(
     name: str | None,
     columns: int | None,
     ax: object,
-    out: Folder | None,
+    out: PathLike | None,
 ) -> tuple[Figure, list[str]]:
     if columns not in (None, *WIDTHS) or (columns and ax is not None):
         raise InputError("a figure is 1 or 2 columns wide, or else as wide as the axes that you give")
@@ -131,9 +131,7 @@ def _on_given(chart: Chart, ax: object, synthetic: bool) -> Figure:
     if len(all_axes) != len(chart.panels) or not all(isinstance(axes, Axes) for axes in all_axes):
         raise InputError(f"ax takes matplotlib axes, one for each panel: {', '.join(chart.panels)}")
     on_axes(chart, all_axes, synthetic)
-    figure: Figure = all_axes[
-        0
-    ].figure.figure  # That of a subfigure is the whole one, and that of a figure itself.
+    figure: Figure = all_axes[0].get_figure(root=True)
     return figure
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recloop.api.status import describe
-from recloop.configure import PathLike
 from recloop.progress import RunProgress
 from recloop_analytics.metrics import check_metrics
 from recloop_recommenders.plugins.objects import providing
 from recloop_schemas.errors import InputError
+from recloop_schemas.files import PathLike
 from recloop_services.runners.kafka.runner import KafkaRunner
 from recloop_services.runners.replay import replay as recompute
 from recloop_streams.folder import RunFolder

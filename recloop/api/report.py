@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 
 from recloop_analytics.collection import Collection
+from recloop_schemas.files import PathLike
 
 
-def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
+def report(*runs: PathLike, out: PathLike | None = None) -> Path:
     """Write one HTML page on the runs, or on one study, and give its path.
 
     `out` is a folder, or the page's own name if it ends in `.html`. Figures and tables go beside the page.

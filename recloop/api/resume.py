@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from recloop import lifecycle
 from recloop.api.sql import sql
-from recloop.configure import PathLike
 from recloop.progress import RunProgress
 from recloop_recommenders.plugins.objects import providing
+from recloop_schemas.files import PathLike
 from recloop_services.runners.registry import last_runner
 
 if TYPE_CHECKING:

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from recloop import lifecycle
 from recloop.api.sql import sql
-from recloop.configure import PathLike, Plan, given, planned
+from recloop.configure import Plan, given, planned
 from recloop.progress import RunProgress
 from recloop.sources import Input, Sources
 from recloop_recommenders.plugins.loading import fingerprints, outside_names
 from recloop_schemas.errors import InputError
 from recloop_schemas.events.history import data_hash, history_events
+from recloop_schemas.files import PathLike
 from recloop_schemas.settings.algorithms import RemoteSettings
 from recloop_services.runners.protocol import Runner
 from recloop_services.runners.registry import last_runner, runner_for

@@ -5,7 +5,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from recloop.configure import PathLike
 from recloop.progress import RunProgress
 from recloop.sites import address, answer, listening
 from recloop_recommenders.pipeline import Pipeline
@@ -16,6 +15,7 @@ from recloop_recommenders.remote.served import Served
 from recloop_recommenders.remote.server import application
 from recloop_schemas.errors import InputError
 from recloop_schemas.events.types import Exposure, Listens
+from recloop_schemas.files import PathLike
 from recloop_schemas.settings.algorithms import RemoteSettings
 from recloop_schemas.settings.choice_models import UniformSettings
 from recloop_schemas.settings.rerankers import NoRerankSettings

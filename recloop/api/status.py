@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from recloop.configure import PathLike
+from recloop_schemas.files import PathLike
 from recloop_schemas.text import counted
 from recloop_streams.damage import Damage, find_damage
 from recloop_streams.folder import RunFolder

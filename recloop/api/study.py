@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from recloop.configure import PathLike, given
+from recloop.configure import given
 from recloop.studies.file import StudyFile
 from recloop.studies.study import conduct
 from recloop_recommenders.plugins.objects import providing
+from recloop_schemas.files import PathLike
 from recloop_schemas.settings.nesting import merge
 
 if TYPE_CHECKING:

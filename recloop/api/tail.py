@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
 
-from recloop.configure import PathLike
 from recloop_schemas.data.dataset import Dataset
 from recloop_schemas.errors import InputError
 from recloop_schemas.events.blocks import Block, Event
 from recloop_schemas.events.schedule import HISTORY
 from recloop_schemas.events.types import EVENT_TYPES, Closed, Goal, Opened, Started
-from recloop_services.runners.kafka.event_loop import wait_for
+from recloop_schemas.files import PathLike
+from recloop_services.event_loop import wait_for
 from recloop_services.runners.kafka.runner import KafkaRunner
 from recloop_streams.folder import RunFolder
 

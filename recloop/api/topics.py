@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from recloop.configure import PathLike
+from recloop_schemas.files import PathLike
 from recloop_services.runners.kafka.housekeeping import COLUMNS, delete_run, list_runs
 
 if TYPE_CHECKING:
@@ -13,8 +13,7 @@ if TYPE_CHECKING:
 def topics(broker: str, *, delete: PathLike | None = None) -> "pd.DataFrame":
     """A row for each run on the broker: its `name`, `state`, `rounds_done`, `rounds` and `algorithm`.
 
-    `delete` is a run's folder. Its topics are deleted first, if the folder is whole and has all that they
-    have.
+    `delete` is a run's folder. Its topics are deleted first, unless they hold anything that it lacks.
     """
     import pandas as pd
 

@@ -10,7 +10,7 @@ import pandas as pd
 import tomlkit
 from pydantic import Field
 
-from recloop.configure import PathLike, configure, given, read_toml, refuse_unused
+from recloop.configure import configure, given, read_toml, refuse_unused
 from recloop.progress import RunProgress
 from recloop.sources import Sources
 from recloop.tuning.accuracy import USED, check_measurable
@@ -20,7 +20,7 @@ from recloop.tuning.validation import split_validation
 from recloop_ingest.load import Source
 from recloop_recommenders.pipeline import Pipeline
 from recloop_schemas.errors import InputError, RecloopError
-from recloop_schemas.files import atomic_write
+from recloop_schemas.files import PathLike, atomic_write
 from recloop_schemas.settings.nesting import flatten, merge
 from recloop_schemas.settings.options import Options, parse
 

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from recloop.configure import PathLike
 from recloop.progress import RunProgress
 from recloop.sites import address, answer, listening
 from recloop_analytics.view.site import application
 from recloop_analytics.view.watch import Watch
+from recloop_schemas.files import PathLike
 
 
 def view(*runs: PathLike, host: str = "127.0.0.1", port: int = 8400) -> None:

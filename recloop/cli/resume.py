@@ -31,9 +31,7 @@ def resume(
     from recloop.progress import RunProgress
     from recloop_services.runners.registry import last_runner
 
-    runner, progress = (
-        last_runner(run, broker, name, 0 if no_services else replicas),
-        RunProgress(quiet=quiet),
-    )
+    runner = last_runner(run, broker, name, 0 if no_services else replicas)
+    progress = RunProgress(quiet=quiet)
     with resumable(run):
         summarise(lifecycle.resume(run, rounds, plugins or (), runner, progress, redo=redo), quiet)

@@ -16,7 +16,7 @@ from recloop_schemas.settings.options import ONE_OR_MORE, Options, parse
 MAX_RUNS = 10_000
 
 
-class Synthetic(Options):
+class SyntheticSettings(Options):
     """The arguments of `recloop generate`."""
 
     sessions: int | None = None
@@ -35,7 +35,7 @@ class Heading(Options):
     title: str = ""
     data: Annotated[list[Path], ONE_OR_MORE] = Field(default_factory=list)
     test: Annotated[list[Path], ONE_OR_MORE] = Field(default_factory=list)
-    synthetic: Synthetic | None = None
+    synthetic: SyntheticSettings | None = None
     """What to generate where no data is given."""
     rounds: int | None = None
     seeds: list[Annotated[int, Field(ge=0)]] = Field([0, 1, 2, 3, 4], min_length=1)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from recloop_schemas.settings.neural import NeuralSettings
 from recloop_schemas.settings.run import Settings
-from recloop_streams.checkpoints import FolderCheckpoints, Weights
+from recloop_streams.checkpoints import FolderCheckpoints, SavedWeights
 from recloop_streams.folder import RunFolder
 
 
@@ -24,12 +24,12 @@ class SharedCheckpoints:
         self._own = FolderCheckpoints(folder.path)
         self._shared = FolderCheckpoints(study / "first" / hashlib.sha256(identity.encode()).hexdigest()[:16])
 
-    def latest(self, night: int) -> tuple[int, Weights] | None:
+    def latest(self, night: int) -> tuple[int, SavedWeights] | None:
         if (kept := self._own.latest(night)) is None and (kept := self._shared.latest(0)):
             self._own.save(*kept)  # The run's folder needs nothing beside it.
         return kept
 
-    def save(self, night: int, weights: Weights) -> None:
+    def save(self, night: int, weights: SavedWeights) -> None:
         if night == 0:
             self._shared.save(night, weights)
         self._own.save(night, weights)

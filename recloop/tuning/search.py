@@ -11,7 +11,7 @@ from recloop.configure import configure
 from recloop.progress import RunProgress
 from recloop.tuning.accuracy import measure
 from recloop.tuning.spaces import Values, distribution, search_space
-from recloop.tuning.validation import Split
+from recloop.tuning.validation import ValidationSplit
 from recloop_schemas.errors import RecloopError
 from recloop_schemas.settings.nesting import flatten
 from recloop_schemas.settings.run import Settings
@@ -45,7 +45,7 @@ class Searcher:
     def chosen(self, row: Mapping[str, Any]) -> dict[str, Any]:
         return {key: row[key] for key in self._space}
 
-    def try_next(self, split: Split, progress: RunProgress) -> None:
+    def try_next(self, split: ValidationSplit, progress: RunProgress) -> None:
         """Add a row, unless Optuna has nothing new to propose."""
         if not self.rows:
             self._try({}, split, progress)
@@ -63,7 +63,9 @@ class Searcher:
     def _settings(self, values: Mapping[str, Any]) -> Settings:
         return configure(None, self._fixed, values).settings
 
-    def _try(self, values: Mapping[str, Any], split: Split, progress: RunProgress) -> dict[str, Any]:
+    def _try(
+        self, values: Mapping[str, Any], split: ValidationSplit, progress: RunProgress
+    ) -> dict[str, Any]:
         settings, number, began = self._settings(values), len(self.rows) + 1, time.perf_counter()
         hit_rate, mrr, error = math.nan, math.nan, ""
         try:

@@ -146,20 +146,16 @@ class RecommenderContract(Contract):
             [[0], [1], [2]],
         ]
         for sessions in logs:
-            assert self.ask(self.fitted(Ragged.of(sessions), items=3), Ragged.of([[0], [2, 1]])).shape == (
-                2,
-                10,
-            )
+            model = self.fitted(Ragged.of(sessions), items=3)
+            assert self.ask(model, Ragged.of([[0], [2, 1]])).shape == (2, 10)
 
 
 def made_up_past(*, first_round: bool = False) -> Past:
     if first_round:
         return Past(catalogue_of(ITEMS), _sessions(200, 0))
     rng = np.random.default_rng(1)
-    played, exposure = (
-        rng.integers(ITEMS, size=(ROWS, 30), dtype=np.int32),
-        rng.integers(50, size=ITEMS, dtype=np.int32),
-    )
+    played = rng.integers(ITEMS, size=(ROWS, 30), dtype=np.int32)
+    exposure = rng.integers(50, size=ITEMS, dtype=np.int32)
     return Past(
         catalogue_of(ITEMS),
         _sessions(200, 0),

@@ -113,10 +113,8 @@ class Pipeline:
             return scores_of(items, ranking.items, np.ascontiguousarray(ranking.scores_or_ranks()))
 
         # The random model is asked for each listener too, and yet knows none of them.
-        playlists, personal = (
-            pool,
-            getattr(self.model, "personal", False) and not isinstance(self.model, Random),
-        )
+        playlists = pool
+        personal = getattr(self.model, "personal", False) and not isinstance(self.model, Random)
         if self.reranker:
             context = RerankContext(
                 past,
@@ -157,10 +155,7 @@ def _released_only(
     length: int,
     asked: int = 0,
 ) -> Ranking:
-    """A model that scores every item may offer some before their release.
-
-    It is then asked for twice as many.
-    """
+    """Drops the items that are not released yet, and asks for twice as many if a playlist falls short."""
     answer = recommend(queries, asked := asked or length)
     if released[answer.items[answer.items != EMPTY]].all() and asked == length:
         return answer

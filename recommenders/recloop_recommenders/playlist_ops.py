@@ -96,10 +96,8 @@ def occurrences(values: Int32s, plays: Spans, size: int, labels: Int32s | None =
 @kernel
 def _occurrences(values: Int32s, plays: Spans, order: Int64s, size: int, labels: Int32s | None) -> Floats:
     """In `order`, the rows of one person come together, and their plays are counted once."""
-    times, counts = (
-        np.empty(values.shape),
-        np.zeros(size + 1, np.int32),
-    )  # by value + 1, so that EMPTY has a cell
+    times = np.empty(values.shape)
+    counts = np.zeros(size + 1, np.int32)  # by value + 1, so that EMPTY has a cell
     start = stop = 0
     for row in order:
         if (start, stop) != (plays.starts[row], plays.stops[row]):

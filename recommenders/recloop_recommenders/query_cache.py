@@ -15,7 +15,7 @@ LONGEST_KEPT = 5
 MOST_SLOTS_KEPT = 1 << 26
 """Of the playlists for queries of several items, of which there may be no end."""
 
-Answers: TypeAlias = list[NDArray[Any]]
+Matrices: TypeAlias = list[NDArray[Any]]
 """(queries, length) matrices: of items and, only if they are wanted, of scores."""
 
 
@@ -25,8 +25,8 @@ class QueryCache:
     def __init__(self, model: Recommender, items: int, seed: int) -> None:
         self._model, self._items, self._seed = model, items, seed
         # By length and by whether scores are kept. The first has a row for each item, and flags those known.
-        self._by_item: dict[tuple[int, bool], tuple[Flags, Answers]] = {}
-        self._by_items: dict[tuple[int, bool], tuple[dict[bytes, int], Answers]] = {}
+        self._by_item: dict[tuple[int, bool], tuple[Flags, Matrices]] = {}
+        self._by_items: dict[tuple[int, bool], tuple[dict[bytes, int], Matrices]] = {}
 
     def recommend(self, queries: Queries, length: int) -> Ranking:
         """`queries.ties` are the askers' own keys, which only a personal model gets to see."""
@@ -44,7 +44,7 @@ class QueryCache:
                     _put(parts, rows, way(sessions.take(rows), length, scored))
         return Ranking(parts[0], parts[1] if scored else None)
 
-    def _recall_one(self, sessions: Ragged, length: int, scored: bool) -> Answers:
+    def _recall_one(self, sessions: Ragged, length: int, scored: bool) -> Matrices:
         if (length, scored) not in self._by_item:
             blank = np.zeros(self._items, np.bool_), _matrices(self._items, length, scored)
             self._by_item[length, scored] = blank
@@ -54,7 +54,7 @@ class QueryCache:
             known[new] = True
         return [part.take(seeds, axis=0) for part in parts]
 
-    def _recall_few(self, sessions: Ragged, length: int, scored: bool) -> Answers:
+    def _recall_few(self, sessions: Ragged, length: int, scored: bool) -> Matrices:
         if (length, scored) not in self._by_items:
             self._by_items[length, scored] = {}, _matrices(0, length, scored)
         rows, parts = self._by_items[length, scored]
@@ -70,17 +70,17 @@ class QueryCache:
         places = np.array([rows[key] for key in keys])
         return [part.take(places, axis=0) for part in parts]
 
-    def _ask(self, sessions: Ragged, length: int, scored: bool) -> Answers:
+    def _ask(self, sessions: Ragged, length: int, scored: bool) -> Matrices:
         ranking = self._model.recommend(
             Queries(sessions, tie_seeds(self._seed, sessions), scored=scored), length
         )
         return [ranking.items, ranking.scores_or_ranks()] if scored else [ranking.items]
 
 
-def _matrices(rows: int, length: int, scored: bool) -> Answers:
+def _matrices(rows: int, length: int, scored: bool) -> Matrices:
     return [np.empty((rows, length), kind) for kind in (np.int32, np.float64)[: 1 + scored]]
 
 
-def _put(parts: Answers, rows: NDArray[Any], answers: Answers) -> None:
+def _put(parts: Matrices, rows: NDArray[Any], answers: Matrices) -> None:
     for part, some in zip(parts, answers, strict=True):
         part[rows] = some

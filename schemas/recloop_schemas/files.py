@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from recloop_schemas.errors import DamagedLogError, RecloopError
 
+PathLike: TypeAlias = str | os.PathLike[str]
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 

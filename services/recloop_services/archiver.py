@@ -19,9 +19,7 @@ class Archiver:
     """
 
     def __init__(self, started: Started, writer: FolderWriter, *, keeps_goal: bool = False) -> None:
-        """With `keeps_goal` it stores no more than the folder asks for, though a copy of it may have gone
-        further.
-        """
+        """With `keeps_goal` it stops at the folder's own goal, even if the log on Kafka goes further."""
         self._started, self._writer, self._keeps_goal = started, writer, keeps_goal
         self._schedule = Schedule(started)
         self._assembler = BlockAssembler()

@@ -39,9 +39,9 @@ class RealLog:
         )
 
     def findable(self, released: Flags) -> Ragged:
-        """The sessions that seeds and organic plays are drawn from.
+        """The sessions that seeds and organic plays are drawn from, less the items that are not released.
 
-        One left empty gets a play of another's.
+        A session that this leaves empty gets one play, drawn from all the others.
         """
         if self._findable is None or self._findable[0] is not released:
             sessions = self._sessions.keeping(released[self._sessions.values])

@@ -62,10 +62,8 @@ class RecommenderService:
     def _answers(self, request: Questions, past: Past) -> dict[str, Any]:
         """A held-out session is asked as its user, if that is somebody with a history."""
         asked = request.block * self._state.schedule.block_rows + np.arange(request.rows, dtype=np.int32)
-        keys, users = (
-            listener_keys(self._settings.seed, Purpose.ACCURACY, 0, asked),
-            self._state.real.people.of_held_out,
-        )
+        keys = listener_keys(self._settings.seed, Purpose.ACCURACY, 0, asked)
+        users = self._state.real.people.of_held_out
         length = max(self._settings.playlist.length, self._settings.accuracy.length)
         playlists, personal = np.empty((request.rows, length), np.int32), False
         for rows, prefixes in prefix_batches(

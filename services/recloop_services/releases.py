@@ -14,9 +14,7 @@ from recloop_schemas.settings.run import FIRST_RELEASE, ReleaseSettings
 def hold_back(
     dataset: Dataset, reading: IngestReport, settings: ReleaseSettings
 ) -> tuple[Dataset, IngestReport]:
-    """With each item's release round in the catalogue, and the held-back items out of the held-out
-    sessions.
-    """
+    """The dataset with each item's release round, and with no held-back item in a held-out session."""
     if not settings.wanted:
         return dataset, reading
     catalogue, train = dataset.catalogue, dataset.train

@@ -61,10 +61,8 @@ class Seeder:
     def _draw(self, number: int, listeners: Int32s) -> Int32s:
         """The seeds of this round."""
         state, settings = self._state, self._settings.seeds
-        keys, past = (
-            listener_keys(self._settings.seed, Purpose.SEED, number, listeners),
-            state.taste_past(number),
-        )
+        keys = listener_keys(self._settings.seed, Purpose.SEED, number, listeners)
+        past = state.taste_past(number)
         if settings.first != "taste":
             return draw_seeds(settings, state.real.findable(past.released), past.released, listeners, keys)
         assert state.taste

@@ -11,24 +11,24 @@ from numpy.typing import NDArray
 
 from recloop_schemas.files import atomic_write
 
-Weights: TypeAlias = Mapping[str, NDArray[Any]]
+SavedWeights: TypeAlias = Mapping[str, NDArray[Any]]
 
 
 class Checkpoints(Protocol):
-    def latest(self, night: int) -> tuple[int, Weights] | None:
+    def latest(self, night: int) -> tuple[int, SavedWeights] | None:
         """The newest weights kept from `night` or before, with the night that they are from."""
 
-    def save(self, night: int, weights: Weights) -> None: ...
+    def save(self, night: int, weights: SavedWeights) -> None: ...
 
 
-def pack(weights: Weights) -> bytes:
+def pack(weights: SavedWeights) -> bytes:
     """An .npz archive: checksummed, and free of pickle."""
     archive = io.BytesIO()
     np.savez(archive, allow_pickle=False, **weights)
     return archive.getvalue()
 
 
-def unpack(data: bytes) -> Weights:
+def unpack(data: bytes) -> SavedWeights:
     with np.load(io.BytesIO(data), allow_pickle=False) as archive:
         return dict(archive)
 
@@ -39,7 +39,7 @@ class FolderCheckpoints:
     def __init__(self, run: Path, *, read_only: bool = False) -> None:
         self._folder, self._read_only = run / "models", read_only
 
-    def latest(self, night: int) -> tuple[int, Weights] | None:
+    def latest(self, night: int) -> tuple[int, SavedWeights] | None:
         for kept in range(night, -1, -1):
             try:
                 return kept, unpack(self._file(kept).read_bytes())
@@ -47,7 +47,7 @@ class FolderCheckpoints:
                 continue  # A lost or damaged cache costs time and nothing else.
         return None
 
-    def save(self, night: int, weights: Weights) -> None:
+    def save(self, night: int, weights: SavedWeights) -> None:
         if self._read_only:
             return
         with atomic_write(self._file(night)) as file:

@@ -23,7 +23,7 @@ from recloop_schemas.events.blocks import Block, Event, Series
 from recloop_schemas.events.history import dataset_from
 from recloop_schemas.events.schedule import HISTORY, Schedule, Step
 from recloop_schemas.events.types import EVENT_TYPES, Closed, Exposure, Goal, Started, StepKind
-from recloop_schemas.files import parsing, read_back
+from recloop_schemas.files import PathLike, parsing, read_back
 from recloop_schemas.settings.run import MAX_ROUNDS
 from recloop_streams import parquet
 from recloop_streams.migration import upgraded
@@ -85,7 +85,7 @@ def has_writer(path: Path) -> bool:
 class RunFolder:
     """A run on disk. Every read is checked against its receipt. Nothing here writes."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
         if not holds_run(self.path):
             if (self.path / PENDING).is_file():

@@ -15,7 +15,7 @@ from recloop_schemas.errors import InputError
 from recloop_schemas.events.blocks import Block, digest_of
 from recloop_schemas.events.schedule import HISTORY, Step
 from recloop_schemas.events.types import FORMAT, Goal, Started
-from recloop_schemas.files import as_json, atomic_write
+from recloop_schemas.files import PathLike, as_json, atomic_write
 from recloop_streams import parquet
 from recloop_streams.folder import (
     NOTES,
@@ -45,7 +45,7 @@ def _lock(descriptor: int) -> None:
 class FolderWriter:
     """The one writer of a folder, from now until `close` or the death of the process."""
 
-    def __init__(self, path: str | os.PathLike[str], lock: int | None = None) -> None:
+    def __init__(self, path: PathLike, lock: int | None = None) -> None:
         """`lock` is that of a parent process's writer, which has handed the writing over."""
         self.path, self.is_handed_over = Path(path), lock is not None
         self._made = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]

@@ -128,10 +128,8 @@ class Findings:
         """Where the metrics began and ended. It describes, and claims no cause."""
         clauses = []
         for metric in metrics:
-            measure, means = (
-                self.collection.measures[metric],
-                [point.mean for point in arm.curve(metric).values()],
-            )
+            measure = self.collection.measures[metric]
+            means = [point.mean for point in arm.curve(metric).values()]
             if not means or (measure.held_out and arm.untested):
                 continue
             before, after = measure.write(means[0]), measure.write(means[-1])

@@ -20,7 +20,7 @@ from recloop_schemas.data.arrays import Int64s
 from recloop_schemas.events.blocks import Series
 from recloop_streams.folder import RunFolder
 
-Row: TypeAlias = dict[str, Any]
+ItemRow: TypeAlias = dict[str, Any]
 T = TypeVar("T")
 
 MOST_FOUND = 30
@@ -36,14 +36,14 @@ from items
 
 class Round(NamedTuple):
     number: int
-    seed: list[Row]
+    seed: list[ItemRow]
     carried: bool
-    playlist: list[Row]
-    listens: list[Row]
+    playlist: list[ItemRow]
+    listens: list[ItemRow]
     """Each also says whether it is `organic`."""
 
 
-class Index:
+class LogIndex:
     """The items and the listeners of one log. An item's or a listener's number is its row."""
 
     def __init__(self, run: Run) -> None:
@@ -52,7 +52,7 @@ class Index:
         self._items = items.append_column("item", pa.array(np.arange(len(items)))).combine_chunks()
         self._sessions = run.snapshot.folder.dataset.train
 
-    def items(self, numbers: Sequence[int] | Int64s) -> list[Row]:
+    def items(self, numbers: Sequence[int] | Int64s) -> list[ItemRow]:
         return _rows(self._items.take(pa.array(numbers, pa.int64())))
 
     def items_with(self, column: str, value: str) -> pa.Table:
@@ -64,8 +64,7 @@ class Index:
         return None if number < 0 else number
 
     def real_session(self, listener: int) -> Int64s:
-        offsets = self._sessions.plays.offsets
-        return self._sessions.plays.values[offsets[listener] : offsets[listener + 1]].astype(np.int64)
+        return self._sessions.plays[listener].astype(np.int64)
 
     def listeners_of(self, items: Int64s) -> list[str]:
         """The first of those whose real session has one of the items."""
@@ -103,10 +102,8 @@ class Index:
 
 def exposure(run: Run, items: pa.Table) -> dict[int, int]:
     """By iteration, from the first at which any is released: the slots of the probe that the items fill."""
-    every, release = (
-        run.snapshot.folder.started.settings.retraining.every,
-        pc.min(items["release_round"]).as_py(),
-    )
+    every = run.snapshot.folder.started.settings.retraining.every
+    release = pc.min(items["release_round"]).as_py()
     iterations = [at for at in range(run.snapshot.iterations) if at * every >= release]
     return _sums(run, "playlist", [Series("recommendations", "probe", at) for at in iterations], items)
 
@@ -117,10 +114,10 @@ def listens(run: Run, items: pa.Table) -> dict[int, int]:
     return _sums(run, "listens", [Series("listens", "round", number) for number in rounds], items)
 
 
-def story(run: Run, index: Index, listener: int, rounds: Iterable[int]) -> list[Round]:
+def story(run: Run, index: LogIndex, listener: int, rounds: Iterable[int]) -> list[Round]:
     """Those of the rounds in which the listener took part."""
 
-    def row(name: str, number: int, *columns: str) -> Row:
+    def row(name: str, number: int, *columns: str) -> dict[str, Any]:
         data = pa.BufferReader(run.snapshot.folder.checked(Series(name, "round", number)))
         found = pq.read_table(
             data, columns=list(columns), filters=[("listener", "==", listener)], use_threads=False
@@ -174,5 +171,5 @@ def _each(work: Callable[[Any], T], values: Iterable[Any]) -> list[T]:
         return list(threads.map(work, values))
 
 
-def _rows(table: pa.Table) -> list[Row]:
+def _rows(table: pa.Table) -> list[ItemRow]:
     return list(table.to_pylist(maps_as_pydicts="lossy"))

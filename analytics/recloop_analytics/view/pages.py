@@ -13,7 +13,7 @@ from recloop_analytics.report.figures import Figures, pens_of
 from recloop_analytics.report.pages import render
 from recloop_analytics.runs import Run
 from recloop_analytics.view import lookup
-from recloop_analytics.view.lookup import Index
+from recloop_analytics.view.lookup import LogIndex
 from recloop_analytics.view.watch import Watch
 from recloop_schemas.errors import InputError
 
@@ -29,7 +29,7 @@ class NotFoundError(InputError):
 class Pages:
     def __init__(self, watch: Watch) -> None:
         self._watch = watch
-        self._indexes: dict[str, Index] = {}
+        self._indexes: dict[str, LogIndex] = {}
 
     def report(self, is_brief: bool) -> str:
         collection = replace(self._watch.collection(), is_brief=is_brief)
@@ -89,10 +89,8 @@ class Pages:
             raise NotFoundError(
                 collection.words("There is no listener") + f" with the id “{identifier}” in this run."
             )
-        index, size = (
-            self._index(run),
-            min(100, max(3, PLAYLISTS_A_PAGE // run.snapshot.folder.started.listeners)),
-        )
+        index = self._index(run)
+        size = min(100, max(3, PLAYLISTS_A_PAGE // run.snapshot.folder.started.listeners))
         rounds, session = range(1, run.snapshot.rounds + 1), index.real_session(listener)
         return _render(
             "listener.html",
@@ -113,10 +111,10 @@ class Pages:
         lookup.exposure(run, items)
         lookup.listens(run, items)
 
-    def _index(self, run: Run) -> Index:
+    def _index(self, run: Run) -> LogIndex:
         started = run.snapshot.folder.started
         if (log := f"{started.data} {started.settings.releases}") not in self._indexes:
-            self._indexes[log] = Index(run)
+            self._indexes[log] = LogIndex(run)
         return self._indexes[log]
 
 

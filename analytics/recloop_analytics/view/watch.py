@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from recloop_analytics.collection import Collection, run_names
+from recloop_analytics.collection import Collection, distinct_folders, run_names
 from recloop_analytics.manifest import MANIFEST, Manifest, holds_study, run_path
 from recloop_schemas.errors import DamagedLogError, InputError
 from recloop_schemas.files import read_json
@@ -50,13 +50,9 @@ class Look(NamedTuple):
 class Watch:
     def __init__(self, folders: Sequence[Path]) -> None:
         """A folder may still be empty."""
-        self._folders = list({folder.resolve(): folder for folder in folders}.values())
+        self._folders = distinct_folders(folders)
         self._damage: dict[Path, tuple[str, str]] = {}
-        if not folders:
-            raise InputError("name at least one run or study folder")
         for folder in self._folders:
-            if holds_study(folder) and len(self._folders) > 1:
-                raise InputError(f"{folder} is a study, so name it alone")
             if not (holds_study(folder) or _is_to_begin(folder)):
                 with suppress(DamagedLogError):  # The site says so.
                     RunFolder(folder)

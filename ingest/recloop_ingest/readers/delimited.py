@@ -116,10 +116,8 @@ def _whole_rows(blocks: Iterable[bytes], delimiter: str) -> Iterator[bytes]:
 
 def _batch(text: bytes, first: int, dialect: Dialect, wanted: list[int]) -> Batch:
     (cells, misfits), delimiter, faults = dialect.parse(text, wanted), dialect.delimiter.encode(), []
-    places, has_breaks = (
-        numbered(first, len(cells[wanted[0]]) + len(misfits)),
-        _BREAK[:1] in text and _BREAK in text,
-    )
+    places = numbered(first, len(cells[wanted[0]]) + len(misfits))
+    has_breaks = _BREAK[:1] in text and _BREAK in text
     blank = np.ones(len(places), bool)
     for column in () if misfits else cells.values():
         blank &= blank.any() and matches(column, r"^\s*$")

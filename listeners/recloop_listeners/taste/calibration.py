@@ -83,9 +83,7 @@ def _quarters(log: TasteLog) -> list[Ragged]:
 
 
 def _repeat_odds(parameters: ChainParameters, log: TasteLog, quarters: list[Ragged]) -> float:
-    """The factor by which the chain falls short in the third quarter and in the fourth, as far as they
-    agree.
-    """
+    """The factor that the chain's odds of a repeat lack, as far as the last two quarters agree on it."""
     factors = []
     for share, quarter in zip((0.5, EARLIER), quarters[2:], strict=True):
         (chain := Chain(parameters)).fit(past := log.keeping(~log.is_later(share)))
@@ -101,10 +99,9 @@ def _repeat_odds(parameters: ChainParameters, log: TasteLog, quarters: list[Ragg
 
 
 def _is_steady(chain: Chain, earlier: TasteLog, quarters: list[Ragged]) -> bool:
-    """Whether the real Gini swings less from quarter to quarter than a change of DOUBT in the exponent moves
-    it.
+    """Whether the real Gini is steady enough that matching the last quarter's would not chase chance.
 
-    Otherwise matching the last quarter would only chase its chance events.
+    It must swing less between quarters than a change of `DOUBT` in the popularity exponent moves it.
     """
     if not (fewest := min(len(quarter.values) for quarter in quarters)):
         return False

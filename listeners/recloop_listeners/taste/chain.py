@@ -36,10 +36,8 @@ class Chain:
     def fit(self, log: TasteLog) -> None:
         self._plays, artists, self._released = log.plays, log.catalogue.artists_or_items, None
         by_artist = offsets_of(np.bincount(artists)), np.argsort(artists, kind="stable").astype(np.int32)
-        unweighted, transitions = (
-            np.zeros(0, np.int64),
-            np.zeros((len(log.histories), STATES, CLASSES), np.int32),
-        )
+        unweighted = np.zeros(0, np.int64)
+        transitions = np.zeros((len(log.histories), STATES, CLASSES), np.int32)
         self._counted = Tables(
             *(artists, *by_artist, unweighted, unweighted, *_successors(log.histories, artists)),
             *(unweighted, 0.0, 1.0, transitions, np.zeros((STATES, CLASSES))),
@@ -76,10 +74,8 @@ class Chain:
         plays, past = np.empty(offsets[-1], np.int32), _past(context)
 
         def work(rows: slice) -> None:
-            memory, own = (
-                kernels.new_memory(tables, counts[rows].max()),
-                tuple(part.span(rows) for part in past),
-            )
+            memory = kernels.new_memory(tables, counts[rows].max())
+            own = tuple(part.span(rows) for part in past)
             kernels.draw(tables, memory, people[rows], own, context.keys[rows], offsets[rows.start :], plays)
 
         in_parallel(len(counts), work)

@@ -36,7 +36,7 @@ class Tables(NamedTuple):
     pooled: Floats  # (STATES, CLASSES)
 
 
-class Memory(NamedTuple):
+class RecentPlays(NamedTuple):
     """A person's latest plays are `items[span[0]:span[1]]`."""
 
     items: Int32s
@@ -49,18 +49,18 @@ class Memory(NamedTuple):
 
 
 @kernel
-def new_memory(tables: Tables, plays: int) -> Memory:
+def new_memory(tables: Tables, plays: int) -> RecentPlays:
     """With room for so many `plays` beyond those remembered."""
     room = len(tables.recency) + plays
     heard = np.zeros(len(tables.artist_of), np.int32), np.zeros(len(tables.track_offsets), np.int64)
     spaces = np.empty(room, np.int32), np.empty(room, np.int32), np.zeros(3, np.int64)
-    return Memory(*spaces, *heard, np.zeros(CLASSES, np.int64), np.zeros(CLASSES))
+    return RecentPlays(*spaces, *heard, np.zeros(CLASSES, np.int64), np.zeros(CLASSES))
 
 
 @kernel
 def draw(
     tables: Tables,
-    memory: Memory,
+    memory: RecentPlays,
     people: Int32s,
     past: tuple[Spans, ...],
     keys: UInt64s,
@@ -80,7 +80,12 @@ def draw(
 
 @kernel
 def probabilities(
-    tables: Tables, memory: Memory, people: Int32s, past: tuple[Spans, ...], playlists: Int32s, out: Floats
+    tables: Tables,
+    memory: RecentPlays,
+    people: Int32s,
+    past: tuple[Spans, ...],
+    playlists: Int32s,
+    out: Floats,
 ) -> None:
     """The chance that each item would be the person's own next play."""
     for row in range(len(people)):
@@ -94,7 +99,7 @@ def probabilities(
 
 
 @kernel
-def count_transitions(tables: Tables, memory: Memory, offsets: Int64s, plays: Int32s) -> None:
+def count_transitions(tables: Tables, memory: RecentPlays, offsets: Int64s, plays: Int32s) -> None:
     """Into `tables.transitions`, over the later half of each person's plays, since the first all look new."""
     for person in range(len(offsets) - 1):
         for at in range(offsets[person], offsets[person + 1]):
@@ -106,7 +111,7 @@ def count_transitions(tables: Tables, memory: Memory, offsets: Int64s, plays: In
 
 @kernel
 def explain(
-    tables: Tables, memory: Memory, offsets: Int64s, plays: Int32s, wanted: NDArray[np.bool_]
+    tables: Tables, memory: RecentPlays, offsets: Int64s, plays: Int32s, wanted: NDArray[np.bool_]
 ) -> Floats:
     """The chance of each `wanted` play, given the person's plays before it."""
     chances, found = np.empty(np.count_nonzero(wanted)), 0
@@ -122,7 +127,7 @@ def explain(
 
 
 @inner_kernel
-def _recall(tables: Tables, memory: Memory, past: tuple[Spans, ...], row: int) -> None:
+def _recall(tables: Tables, memory: RecentPlays, past: tuple[Spans, ...], row: int) -> None:
     """`_remember` for a whole past. Most of the time goes here, so it keeps its sums in registers."""
     too_old, count, popularity = -len(tables.recency), 0, 0
     for starts, stops, _ in past:
@@ -141,7 +146,7 @@ def _recall(tables: Tables, memory: Memory, past: tuple[Spans, ...], row: int) -
 
 
 @inner_kernel
-def _remember(tables: Tables, memory: Memory, item: Any) -> None:
+def _remember(tables: Tables, memory: RecentPlays, item: Any) -> None:
     span, artist = memory.span, tables.artist_of[np.uint32(item)]
     memory.items[span[1]], memory.artists[span[1]] = item, artist
     span[1] += 1
@@ -152,7 +157,7 @@ def _remember(tables: Tables, memory: Memory, item: Any) -> None:
 
 
 @inner_kernel
-def _count(tables: Tables, memory: Memory, item: Any, artist: Any, change: int) -> None:
+def _count(tables: Tables, memory: RecentPlays, item: Any, artist: Any, change: int) -> None:
     before = memory.times_heard[np.uint32(item)]
     memory.times_heard[np.uint32(item)] = before + change
     gain = (int(before + change > 0) - int(before > 0)) * tables.popularity[np.uint32(item)]
@@ -161,7 +166,7 @@ def _count(tables: Tables, memory: Memory, item: Any, artist: Any, change: int) 
 
 
 @inner_kernel
-def _forget_all(memory: Memory) -> None:
+def _forget_all(memory: RecentPlays) -> None:
     for at in range(memory.span[0], memory.span[1]):
         memory.times_heard[np.uint32(memory.items[np.uint64(at)])] = 0
         memory.heard_popularity[np.uint32(memory.artists[np.uint64(at)])] = 0
@@ -169,25 +174,25 @@ def _forget_all(memory: Memory) -> None:
 
 
 @inner_kernel
-def _last_artist(memory: Memory) -> Any:
+def _last_artist(memory: RecentPlays) -> Any:
     return memory.artists[memory.span[1] - 1] if memory.span[1] else EMPTY
 
 
 @inner_kernel
-def _class_of(tables: Tables, memory: Memory, item: Any) -> int:
+def _class_of(tables: Tables, memory: RecentPlays, item: Any) -> int:
     return int(
         REPEAT * (memory.times_heard[item] > 0) + SAME * (tables.artist_of[item] == _last_artist(memory))
     )
 
 
 @inner_kernel
-def _unheard_of_artist(tables: Tables, memory: Memory) -> Any:
+def _unheard_of_artist(tables: Tables, memory: RecentPlays) -> Any:
     artist, offsets = _last_artist(memory), tables.track_offsets
     return tables.reach[offsets[artist + 1]] - tables.reach[offsets[artist]] - memory.heard_popularity[artist]
 
 
 @inner_kernel
-def _state(tables: Tables, memory: Memory) -> int:
+def _state(tables: Tables, memory: RecentPlays) -> int:
     start, last = memory.span[0], memory.span[1] - 1
     kind = REPEAT * (memory.times_heard[memory.items[last]] > 1)
     kind += SAME * (last > start and memory.artists[last - 1] == memory.artists[last])
@@ -195,7 +200,7 @@ def _state(tables: Tables, memory: Memory) -> int:
 
 
 @inner_kernel
-def _weigh_classes(tables: Tables, memory: Memory, person: Any) -> None:
+def _weigh_classes(tables: Tables, memory: RecentPlays, person: Any) -> None:
     """A class with no item in it has no chance, and the others share its own."""
     sizes, chances, artist = memory.sizes, memory.chances, _last_artist(memory)
     artists = memory.artists[memory.span[0] : memory.span[1]]
@@ -216,7 +221,7 @@ def _weigh_classes(tables: Tables, memory: Memory, person: Any) -> None:
 
 
 @inner_kernel
-def _chance(tables: Tables, memory: Memory, item: Any, fresh: int) -> float:
+def _chance(tables: Tables, memory: RecentPlays, item: Any, fresh: int) -> float:
     """After `_weigh_classes`, and given `_fresh_successors`."""
     kind = _class_of(tables, memory, item)
     within = _within_class(tables, memory, item, kind)
@@ -226,7 +231,7 @@ def _chance(tables: Tables, memory: Memory, item: Any, fresh: int) -> float:
 
 
 @inner_kernel
-def _within_class(tables: Tables, memory: Memory, item: Any, kind: int) -> float:
+def _within_class(tables: Tables, memory: RecentPlays, item: Any, kind: int) -> float:
     weight = 0
     if kind >= REPEAT:
         items = memory.items[memory.span[0] : memory.span[1]]
@@ -239,7 +244,7 @@ def _within_class(tables: Tables, memory: Memory, item: Any, kind: int) -> float
 
 
 @inner_kernel
-def _successors(tables: Tables, memory: Memory) -> tuple[Any, Any]:
+def _successors(tables: Tables, memory: RecentPlays) -> tuple[Any, Any]:
     if not memory.span[1]:
         return 0, 0
     last = memory.items[memory.span[1] - 1]
@@ -247,7 +252,7 @@ def _successors(tables: Tables, memory: Memory) -> tuple[Any, Any]:
 
 
 @inner_kernel
-def _fresh_successors(tables: Tables, memory: Memory) -> int:
+def _fresh_successors(tables: Tables, memory: RecentPlays) -> int:
     """How often the last item was followed by one that would be a discovery."""
     (start, stop), total = _successors(tables, memory), 0
     for at in range(start, stop):
@@ -256,7 +261,7 @@ def _fresh_successors(tables: Tables, memory: Memory) -> int:
 
 
 @inner_kernel
-def _succeeds(tables: Tables, memory: Memory, item: Any) -> Any:
+def _succeeds(tables: Tables, memory: RecentPlays, item: Any) -> Any:
     start, stop = _successors(tables, memory)
     at = start + _count_up_to(tables.successors[start:stop], item) - 1
     return tables.successor_counts[at] if at >= start and tables.successors[at] == item else 0
@@ -273,7 +278,7 @@ def _count_up_to(rising: Any, value: Any) -> int:
 
 
 @inner_kernel
-def _next_play(tables: Tables, memory: Memory, person: Any, key: Any, draws: int) -> tuple[Any, int]:
+def _next_play(tables: Tables, memory: RecentPlays, person: Any, key: Any, draws: int) -> tuple[Any, int]:
     """With the number of draws that the stream `key` has given by then."""
     _weigh_classes(tables, memory, person)
     lot, kind, artist = uniform(key, draws), DISCOVERY, _last_artist(memory)

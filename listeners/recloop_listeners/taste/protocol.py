@@ -30,8 +30,9 @@ class TasteLog:
         return cls(catalogue, histories, np.bincount(histories.values, minlength=len(catalogue)), times)
 
     def is_later(self, earlier: float) -> Flags:
-        """The plays after this share of them: by one moment if there are times, and else within each
-        history.
+        """Which plays come after the share `earlier` of them.
+
+        The cut is at one moment if there are times, and otherwise within each history.
         """
         if self.times is not None and len(self.times):
             return self.times > np.quantile(self.times, earlier)
@@ -51,11 +52,7 @@ class Taste(Protocol):
         """Called once. Simulated plays never change what was fitted."""
 
     def draw(self, counts: Int32s, context: Context) -> Ragged:
-        """For each row, the next `counts[row]` plays of that listener's own choosing, all of them
-        released.
-        """
+        """For each row, the next `counts[row]` plays of that listener's own choosing, of released items."""
 
     def appeal(self, playlists: Int32s, context: Context) -> Floats:
-        """How much the listener likes each item, from 0 up, where 1 is as much as a typical play of their
-        own.
-        """
+        """How much the listener likes each item, from 0 up. A typical play of their own has 1."""

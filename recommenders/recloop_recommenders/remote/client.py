@@ -172,7 +172,7 @@ class RemoteRecommender:
     def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
         """Every request of the contract is safe to repeat."""
         retrying = Retrying(
-            retry=retry_if_exception(_is_passing),
+            retry=retry_if_exception(_is_transient),
             stop=stop_after_attempt(self._settings.retries + 1),
             wait=wait_exponential(0.5, max=10),
             reraise=True,
@@ -195,7 +195,7 @@ class RemoteRecommender:
         return RecloopError(f"the recommender at {self._settings.name} {' '.join(fault.split())[:400]}")
 
 
-def _is_passing(error: BaseException) -> bool:
+def _is_transient(error: BaseException) -> bool:
     if isinstance(error, httpx.HTTPStatusError):
         return error.response.status_code in RETRIED
     return isinstance(error, httpx.HTTPError)

@@ -62,9 +62,7 @@ class CalibratedReranker:
 def _greedily(
     pool: Int32s, scores: Floats, categories: Int32s, liking: Floats, weight: float, playlists: Int32s
 ) -> None:
-    """An item changes the divergence only in its own category's term, so each category's best item
-    competes.
-    """
+    """An item changes only its own category's term of the divergence, so only each one's best competes."""
     width = pool.shape[1]
     heads, taken, following = np.empty(width, np.int64), np.empty(width, np.int64), np.empty(width, np.int64)
     for row in range(len(pool)):

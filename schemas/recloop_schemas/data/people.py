@@ -38,10 +38,7 @@ class People:
         return np.argsort(np.repeat(self.of_listeners, sessions.lengths), kind="stable")
 
     def histories(self, sessions: Ragged) -> Ragged:
-        """A row for each listener.
-
-        A person's has the plays of all their sessions, and the others are empty.
-        """
+        """A row for each listener. A person's row has the plays of all their sessions; the rest are empty."""
         if self.count == len(sessions):
             return sessions
         lengths = np.bincount(self.of_listeners, sessions.lengths, len(sessions)).astype(np.int64)

@@ -54,9 +54,7 @@ class CascadeSettings(ChoiceSettings):
 
 
 class TasteChoiceSettings(ChoiceSettings):
-    """Each slot goes to an item of the playlist, by its rank and its appeal, or to the listener's own
-    music.
-    """
+    """Each slot goes to an item of the playlist, by its rank and appeal, or to the listener's own music."""
 
     implementation = "choice_models:ByTaste"
     fills = True

@@ -161,11 +161,8 @@ class Broker:
             raise BrokerError(f"the broker at {self.address} failed a request: {error}") from None
 
     async def ask(self, request: Callable[[], Awaitable[T]]) -> T:
-        """`asked`, for a request that is safe to repeat.
-
-        It is, until the cluster has got over its trouble.
-        """
-        tries = AsyncRetrying(retry=retry_if_exception(_is_passing), wait=wait_fixed(0.25))
+        """`asked`, for a request that is safe to repeat. It is retried until the cluster recovers."""
+        tries = AsyncRetrying(retry=retry_if_exception(_is_transient), wait=wait_fixed(0.25))
         async with self.asked():
             answer: T = await tries(_called, request)
         return answer
@@ -175,7 +172,7 @@ async def _called(request: Callable[[], Awaitable[T]]) -> T:
     return await request()
 
 
-def _is_passing(error: BaseException) -> bool:
+def _is_transient(error: BaseException) -> bool:
     return isinstance(error, OSError | KafkaTimeoutError) or (
         isinstance(error, KafkaError) and error.retriable
     )

@@ -8,12 +8,12 @@ import pyarrow as pa
 from recloop_schemas.errors import DamagedLogError
 from recloop_schemas.events.types import Chunk
 from recloop_streams.block_assembler import BlockAssembler
-from recloop_streams.checkpoints import Weights, pack, unpack
+from recloop_streams.checkpoints import SavedWeights, pack, unpack
 
 CHUNK_BYTES = 4 << 20
 
 
-def chunks(night: int, weights: Weights) -> list[Chunk]:
+def chunks(night: int, weights: SavedWeights) -> list[Chunk]:
     file = pack(weights)
     checksum, starts = hashlib.sha256(file).hexdigest(), range(0, len(file), CHUNK_BYTES)
     return [
@@ -52,10 +52,10 @@ class Models:
         self._arriving = {key: parts for key, parts in self._arriving.items() if key[0] > self.night}
         return True
 
-    def latest(self, night: int) -> tuple[int, Weights] | None:
+    def latest(self, night: int) -> tuple[int, SavedWeights] | None:
         return (self.night, self.weights()) if 0 <= self.night <= night else None
 
-    def weights(self) -> Weights:
+    def weights(self) -> SavedWeights:
         return unpack(self._file)
 
 
@@ -68,7 +68,7 @@ class KafkaCheckpoints(Models):
         self.saved: str | None = None
         """The checksum of the weights that this replica learned last."""
 
-    def save(self, night: int, weights: Weights) -> None:
+    def save(self, night: int, weights: SavedWeights) -> None:
         parts = chunks(night, weights)
         self._publish(parts)
         self.saved = parts[0].checksum

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from recloop_schemas.errors import InputError
+from recloop_services.event_loop import wait_for
 from recloop_services.runners.kafka import archiver
-from recloop_services.runners.kafka.event_loop import wait_for
 from recloop_services.runners.kafka.process import Process
 from recloop_services.runners.kafka.runner import KafkaRunner
 from recloop_streams.folder import PENDING, RunFolder

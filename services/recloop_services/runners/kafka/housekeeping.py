@@ -6,7 +6,7 @@ from typing import Any
 from recloop_schemas.errors import DamagedLogError, InputError
 from recloop_schemas.events.schedule import Schedule, Step
 from recloop_schemas.events.types import Closed, Goal, Started
-from recloop_services.runners.kafka.event_loop import wait_for
+from recloop_services.event_loop import wait_for
 from recloop_services.runners.kafka.runner import KafkaRunner
 from recloop_streams.damage import find_damage
 from recloop_streams.folder import PLACEMENT, RunFolder
@@ -27,10 +27,8 @@ def list_runs(address: str) -> list[dict[str, Any]]:
             started, goal, closed = await _control(broker, name)
             is_done = started and Schedule(started).is_finished(closed, goal)
             state = "finished" if is_done else "unfinished" if started else "incomplete"
-            done, algorithm = (
-                sum(step.kind == "round" for step in closed),
-                started and started.settings.algorithm.name,
-            )
+            done = sum(step.kind == "round" for step in closed)
+            algorithm = started and started.settings.algorithm.name
             rows.append(dict(zip(COLUMNS, (name, state, done, goal, algorithm), strict=True)))
 
     wait_for(job())

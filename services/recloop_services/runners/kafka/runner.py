@@ -14,8 +14,8 @@ from recloop_schemas.events.types import Started
 from recloop_schemas.files import as_json, atomic_write, read_json
 from recloop_schemas.settings.options import Options, parse
 from recloop_schemas.settings.run import Settings
+from recloop_services.event_loop import wait_for
 from recloop_services.runners.kafka.children import RESTARTS
-from recloop_services.runners.kafka.event_loop import wait_for
 from recloop_services.runners.protocol import Watcher
 from recloop_streams.checkpoints import Checkpoints
 from recloop_streams.folder import PLACEMENT, RunFolder

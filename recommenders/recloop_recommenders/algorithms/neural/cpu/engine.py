@@ -10,7 +10,7 @@ from recloop_recommenders.algorithms.neural.cpu.objectives import CANDIDATES_PER
 from recloop_recommenders.algorithms.neural.cpu.products import new_factor, new_workspace
 from recloop_recommenders.algorithms.neural.cpu.recorder import Recorder
 from recloop_recommenders.algorithms.neural.cpu.simd import WIDTH
-from recloop_recommenders.algorithms.neural.cpu.step import Plan, Scratch, item_rows, train
+from recloop_recommenders.algorithms.neural.cpu.step import Scratch, SharedState, item_rows, train
 from recloop_recommenders.algorithms.neural.cpu.tasks import Tasks
 from recloop_recommenders.algorithms.neural.dropout import Masks
 from recloop_recommenders.algorithms.neural.network import Network
@@ -71,7 +71,7 @@ class CpuEngine:
         self._parts = 1 if objective.rivals == Rivals.CATALOGUE else PARTS
         optimisers = network.item_optimiser, network.layer_optimiser
         memories = tuple((float(optimiser.momentum), float(optimiser.decay)) for optimiser in optimisers)
-        self._plan = Plan(
+        self._shared = SharedState(
             tape, scoring, inputs, memory.zeros(rows, width), np.zeros(items, np.int32), memories, tasks
         )
         self._scratches = [
@@ -87,14 +87,12 @@ class CpuEngine:
 
     def run(self, steps: Steps) -> float:
         """Make the steps, and return the sum of their plays' losses."""
-        counters, loss = (
-            np.zeros((len(self._plan.tasks.homes) + 1, 2 * WIDTH), np.int32),
-            np.zeros(len(steps.windows), np.float32),
-        )
+        counters = np.zeros((len(self._shared.tasks.homes) + 1, 2 * WIDTH), np.int32)
+        loss = np.zeros(len(steps.windows), np.float32)
         rows = item_rows(steps, self._parts)
 
         def take_part(scratch: Scratch) -> None:
-            train(self._plan, steps, rows, view_of(counters), scratch, loss)
+            train(self._shared, steps, rows, view_of(counters), scratch, loss)
 
         with ThreadPoolExecutor(len(self._scratches), "training") as pool:
             helpers = pool.map(take_part, self._scratches[1:])

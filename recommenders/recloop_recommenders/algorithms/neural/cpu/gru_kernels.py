@@ -33,10 +33,8 @@ def gru_forwards(gru: Gru, state: Matrix, length: int, space: Workspace) -> None
     out, projected, before = gru.out.data, gru.projected.data, gru.before.data
     opened, passed, proposed, units = gru.opened.data, gru.passed.data, gru.proposed.data, out.columns
     for position in range(length):
-        plays, source = (
-            range(position, out.rows, length),
-            every(out, length, position - 1) if position else state,
-        )
+        plays = range(position, out.rows, length)
+        source = every(out, length, position - 1) if position else state
         for row, play in enumerate(plays):
             copy_row(before, play, source, row)
         multiply(
@@ -68,12 +66,10 @@ def gru_forwards(gru: Gru, state: Matrix, length: int, space: Workspace) -> None
 def gru_backwards(gru: Gru, length: int, space: Workspace) -> None:
     """The gradients of `opened` and `proposed` are those of what their sigmoid and tanh were given."""
     to_out, to_opened, to_passed = gru.out.gradient, gru.opened.gradient, gru.passed.gradient
-    to_proposed, before, opened, units = (
-        gru.proposed.gradient,
-        gru.before.data,
-        gru.opened.data,
-        to_out.columns,
-    )
+    to_proposed = gru.proposed.gradient
+    before = gru.before.data
+    opened = gru.opened.data
+    units = to_out.columns
     for position in range(length - 1, -1, -1):
         plays = range(position, to_out.rows, length)
         for play in plays:

@@ -33,7 +33,7 @@ QUERIES_PER_BLOCK, ITEMS_PER_BLOCK = 192, 512
 """A block of scores stays in a core's own cache."""
 
 
-class Items(NamedTuple):
+class PackedItems(NamedTuple):
     """Longest first: those tend to score highest, and once they fill a playlist few others contend."""
 
     rows: Matrix
@@ -51,7 +51,7 @@ class Sieve:
         rows = self._memory.keep(_padded_copy(table[order]))
         factor = new_factor(self._memory, rows.columns, rows.rows)
         _pack(rows, factor, space)
-        self._items = Items(rows, factor, order, (error * norms[order]).astype(np.float32))
+        self._items = PackedItems(rows, factor, order, (error * norms[order]).astype(np.float32))
         self._places = np.argsort(order)
 
     def fill(self, queries: Singles, ties: UInt64s, playlists: Int32s, scores: Singles) -> None:
@@ -89,7 +89,7 @@ def _pack(rows: Matrix, factor: Matrix, space: Workspace) -> None:
 
 @kernel
 def _sift(
-    items: Items,
+    items: PackedItems,
     queries: Matrix,
     norms: Singles,
     rough: Matrix,
@@ -115,17 +115,15 @@ def _sift(
                     playlist, kept, hashed = playlists[query], scores[query], hashes[query]
                     for column in range(at, min(at + WIDTH, block.columns)):
                         if get(block, row, column) >= floor:
-                            score, item = (
-                                _exact(asked, row, items.rows, first + column),
-                                items.numbers[first + column],
-                            )
+                            score = _exact(asked, row, items.rows, first + column)
+                            item = items.numbers[first + column]
                             filled = offer(playlist, kept, hashed, filled, item, score, ties[query])
                             floor = kept[-1] - error if filled == length else floor
 
 
 @kernel
 def _rank(
-    items: Items, places: Int64s, queries: Matrix, ties: UInt64s, playlists: Int32s, scores: Singles
+    items: PackedItems, places: Int64s, queries: Matrix, ties: UInt64s, playlists: Int32s, scores: Singles
 ) -> None:
     hashes = np.empty(playlists.shape[1], np.uint64)
     for query in range(queries.rows):

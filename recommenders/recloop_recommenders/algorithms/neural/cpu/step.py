@@ -36,7 +36,7 @@ from recloop_schemas.data.arrays import Int32s, Int64s
 PREPARE, ENCODE, DERIVE, UPDATE = range(4)
 
 
-class Plan(NamedTuple):
+class SharedState(NamedTuple):
     """What the threads share."""
 
     tape: Tape
@@ -85,13 +85,13 @@ def item_rows(steps: Steps, parts: int) -> Int32s:
 
 @kernel
 def train(
-    plan: Plan, steps: Steps, all_rows: Int32s, counters: Matrix, scratch: Scratch, loss: Singles
+    shared: SharedState, steps: Steps, all_rows: Int32s, counters: Matrix, scratch: Scratch, loss: Singles
 ) -> None:
     """Take part in making the `steps`, which give each play its `loss`."""
-    tape, scoring, phases, layers = plan.tape, plan.scoring, plan.tasks.phases, len(plan.tape.layers)
+    tape, scoring, phases, layers = shared.tape, shared.scoring, shared.tasks.phases, len(shared.tape.layers)
     batches, in_batch = steps.batches, scoring.objective.rivals == Rivals.IN_BATCH
     while True:
-        step, phase, task = take_task(plan.tasks, counters, scratch.thread, len(batches.lengths))
+        step, phase, task = take_task(shared.tasks, counters, scratch.thread, len(batches.lengths))
         if step == len(batches.lengths):
             return
         first, tasks = batches.offsets[step], phases[phase + 1] - phases[phase]
@@ -107,27 +107,27 @@ def train(
             pack_candidates(scoring, items, task - layers - 1, scratch.space, scratch.gathered)
         elif phase == ENCODE:
             sessions = batch.plays // batch.length
-            start, stop = (
-                sessions * task // tasks * batch.length,
-                sessions * (task + 1) // tasks * batch.length,
-            )
+            start = sessions * task // tasks * batch.length
+            stop = sessions * (task + 1) // tasks * batch.length
             share = Share(start, stop - start, batch.length)
-            _encode_and_rank(plan, items, share, steps.windows[first + start :], scratch, loss[first:])
+            _encode_and_rank(shared, items, share, steps.windows[first + start :], scratch, loss[first:])
         elif phase == DERIVE and task < layers:
             find_layer_gradient(tape, task, batch, scratch.space)
-            layer, rule = layer_of(tape.layers, task), Rule(steps.rates[step, 1], *plan.memories[1])
+            layer, rule = layer_of(tape.layers, task), Rule(steps.rates[step, 1], *shared.memories[1])
             for row in range(layer.state.rows):
                 update_row(layer.state, row, layer.gradient, row, rule)
         elif phase == DERIVE:
             encoded = value_of(tape.values, tape.operations[-1]["out"], batch).data
-            find_candidate_gradients(scoring, items, task - layers, encoded, plan.to_rows, scratch.space)
+            find_candidate_gradients(scoring, items, task - layers, encoded, shared.to_rows, scratch.space)
         else:
-            rule, apart = Rule(steps.rates[step, 0], *plan.memories[0]), 0
-            if plan.inputs.address != scoring.table.address:
+            rule, apart = Rule(steps.rates[step, 0], *shared.memories[0]), 0
+            if shared.inputs.address != scoring.table.address:
                 apart, to_inputs = batch.plays, value_of(tape.values, 0, batch).gradient
-                update_items(plan.inputs, rows[:apart], to_inputs, rule, task, tasks, plan.slots, scratch.own)
-            to_rows = rows_of(plan.to_rows, apart, len(rows))
-            update_items(scoring.table, rows[apart:], to_rows, rule, task, tasks, plan.slots, scratch.own)
+                update_items(
+                    shared.inputs, rows[:apart], to_inputs, rule, task, tasks, shared.slots, scratch.own
+                )
+            to_rows = rows_of(shared.to_rows, apart, len(rows))
+            update_items(scoring.table, rows[apart:], to_rows, rule, task, tasks, shared.slots, scratch.own)
         finish_task(counters)
 
 
@@ -150,22 +150,20 @@ def _carry_states(tape: Tape, carry: Int64s) -> None:
 
 @inner_kernel
 def _encode_and_rank(
-    plan: Plan, items: StepItems, share: Share, windows: Int64s, scratch: Scratch, loss: Singles
+    shared: SharedState, items: StepItems, share: Share, windows: Int64s, scratch: Scratch, loss: Singles
 ) -> None:
     """Take a share of the sessions through the network and the loss, and back."""
-    tape, inputs = plan.tape, items.rows[share.first :]
-    played, encoded = (
-        value_of(tape.values, 0, share),
-        value_of(tape.values, tape.operations[-1]["out"], share),
-    )
+    tape, inputs = shared.tape, items.rows[share.first :]
+    played = value_of(tape.values, 0, share)
+    encoded = value_of(tape.values, tape.operations[-1]["out"], share)
     for play in range(share.plays):
-        prefetch_row(plan.inputs, inputs[min(play + ROWS_AHEAD, share.plays - 1)])
-        copy_row(played.data, play, plan.inputs, inputs[play])
+        prefetch_row(shared.inputs, inputs[min(play + ROWS_AHEAD, share.plays - 1)])
+        copy_row(played.data, play, shared.inputs, inputs[play])
     clear(played.gradient)
     run_tape(tape, share, windows, scratch.space, False)
-    to_targets = rows_of(plan.to_rows, items.plays + share.first, share.plays)
-    rank_targets(plan.scoring, items, share, played, encoded, to_targets, scratch.space, scratch.work, loss)
+    to_targets = rows_of(shared.to_rows, items.plays + share.first, share.plays)
+    rank_targets(shared.scoring, items, share, played, encoded, to_targets, scratch.space, scratch.work, loss)
     run_tape(tape, share, windows, scratch.space, True)
-    if plan.inputs.address == plan.scoring.table.address:
+    if shared.inputs.address == shared.scoring.table.address:
         for play in range(share.plays):
-            copy_row(plan.to_rows, share.first + play, played.gradient, play)
+            copy_row(shared.to_rows, share.first + play, played.gradient, play)

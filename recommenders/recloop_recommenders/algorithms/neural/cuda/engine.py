@@ -5,7 +5,7 @@ from torch import Tensor
 
 from recloop_recommenders.algorithms.neural.batches import Steps
 from recloop_recommenders.algorithms.neural.cuda.graphs import launcher
-from recloop_recommenders.algorithms.neural.cuda.objectives import OBJECTIVES, Items
+from recloop_recommenders.algorithms.neural.cuda.objectives import OBJECTIVES, BatchItems
 from recloop_recommenders.algorithms.neural.dropout import Masks, tensor_dropout
 from recloop_recommenders.algorithms.neural.network import Network
 from recloop_recommenders.algorithms.neural.objective import Objective
@@ -54,7 +54,7 @@ class TensorEngine:
             vectors = network.encode(operations, self._layers, embedded.view(*inputs.shape, -1)).flatten(0, 1)
         if operations.carried is not None:
             self._carried[: len(vectors)] = operations.carried
-        items, scale = Items(inputs, targets, negatives), 1 / network.settings.batch_size
+        items, scale = BatchItems(inputs, targets, negatives), 1 / network.settings.batch_size
         scored = self._objective(vectors.detach(), self._weights.items, items, scale)
         leaves = [embedded, *self._layers.values()]
         to_inputs, *to_layers = torch.autograd.grad(vectors, leaves, scored.vectors)

@@ -11,7 +11,7 @@ from recloop_recommenders.algorithms.neural.cuda import losses
 from recloop_recommenders.algorithms.neural.objective import EXCLUDED, Loss, Objective, Rivals
 
 
-class Items(NamedTuple):
+class BatchItems(NamedTuple):
     """The items of one step."""
 
     inputs: Tensor  # (rows, length)
@@ -41,12 +41,12 @@ class TensorObjective(ABC):
         )
 
     @abstractmethod
-    def __call__(self, vectors: Tensor, table: Tensor, items: Items, scale: float) -> Gradients:
+    def __call__(self, vectors: Tensor, table: Tensor, items: BatchItems, scale: float) -> Gradients:
         """Score each of the (plays, width) `vectors` against rows of the item table."""
 
 
 class InBatch(TensorObjective):
-    def __call__(self, vectors: Tensor, table: Tensor, items: Items, scale: float) -> Gradients:
+    def __call__(self, vectors: Tensor, table: Tensor, items: BatchItems, scale: float) -> Gradients:
         rows = torch.cat([items.targets, items.negatives])
         correction = torch.cat([self._as_target[items.targets], self._as_negative[items.negatives]])
         candidates, own = table.index_select(0, rows), torch.arange(len(vectors), device=vectors.device)
@@ -55,7 +55,7 @@ class InBatch(TensorObjective):
 
 
 class Sampled(TensorObjective):
-    def __call__(self, vectors: Tensor, table: Tensor, items: Items, scale: float) -> Gradients:
+    def __call__(self, vectors: Tensor, table: Tensor, items: BatchItems, scale: float) -> Gradients:
         (count, length), plays = items.inputs.shape, len(vectors)
         rows = torch.cat([items.targets, items.inputs.flatten(), items.negatives])
         wanted, played, drawn = table.index_select(0, rows).split_with_sizes(
@@ -87,7 +87,7 @@ class Sampled(TensorObjective):
 class WholeCatalogue(TensorObjective):
     """Its negatives are all the items, in order."""
 
-    def __call__(self, vectors: Tensor, table: Tensor, items: Items, scale: float) -> Gradients:
+    def __call__(self, vectors: Tensor, table: Tensor, items: BatchItems, scale: float) -> Gradients:
         loss, slopes = self._loss((vectors @ table.T).sub_(self._as_negative), items.targets.long()[:, None])
         return Gradients(loss, (slopes @ table).mul_(scale), items.negatives, slopes.T @ (vectors * scale))
 
