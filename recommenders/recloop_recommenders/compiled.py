@@ -1,13 +1,13 @@
-"""How kernels are compiled: cached on disk, and free of the GIL so that Kafka's heartbeats go on.
+"""How kernels are compiled: cached on disk, and free of the GIL so that Kafka's heartbeats go on."""
 
-numba's cache watches only a kernel's own file. After editing a kernel that others call, delete the
-`__pycache__` folders.
-"""
-
+import hashlib
+import re
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -22,17 +22,16 @@ THREADS: int = numba.config.NUMBA_NUM_THREADS
 """The cores that this process may use, unless the variable NUMBA_NUM_THREADS says otherwise."""
 MIN_SPAN = 32
 
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
 _own = threading.local()
 
 
 def kernel(function: F) -> F:
-    return cast(F, numba.njit(**_OPTIONS)(function))
+    return _cached(function)
 
 
 def inline_kernel(function: F) -> F:
     """For small steps of an inner loop, where a call's reference counting would cost more than the step."""
-    return cast(F, numba.njit(**_OPTIONS, inline="always")(function))
+    return _cached(function, inline="always")
 
 
 def inner_kernel(function: F) -> F:
@@ -41,6 +40,27 @@ def inner_kernel(function: F) -> F:
     It cannot make arrays, and so need not count references to those that it is given.
     """
     return cast(F, register_jitable(error_model="numpy", _nrt=False)(function))
+
+
+def _cached(function: F, **options: str) -> F:
+    """numba notices changes only to a kernel's own file, so after an upgrade it could run old callees.
+
+    It names its cache files after the function, and so the name gets a hash of all the source behind it.
+    """
+    function.__qualname__ += f"_{_source_hash(function.__module__)}"
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+
+
+@cache
+def _source_hash(module: str) -> str:
+    """Of the module, and of those of recloop's that it imports, directly or not."""
+    source = Path(str(sys.modules[module].__file__)).read_text("utf-8")
+    imported = set()
+    for owner, names in re.findall(r"^from (recloop_\S+) import (.*)", source, re.MULTILINE):
+        is_package = hasattr(sys.modules[owner], "__path__")
+        imported |= {f"{owner}.{name.split()[0]}" for name in names.split(",")} if is_package else {owner}
+    hashes = map(_source_hash, sorted(imported & sys.modules.keys()))
+    return hashlib.sha256("".join([source, *hashes]).encode()).hexdigest()[:8]
 
 
 def thread_zeros(size: int) -> Int64s:
