@@ -2,7 +2,8 @@
 
 import glob
 import hashlib
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -35,6 +36,7 @@ class Snapshot:
 
     folder: RunFolder
     steps: tuple[Step, ...]
+    _checked: set[Series] = field(default_factory=set, init=False, compare=False)
 
     @classmethod
     def of(cls, folder: RunFolder, rounds: int | None = None) -> Self:
@@ -88,11 +90,15 @@ class Snapshot:
         )
         if not all_series:
             return f"select 0 as number, {columns} limit 0"
-        for series in all_series:
-            self.folder.checked(series)
+        with ThreadPoolExecutor(4) as threads:
+            list(threads.map(self._check, [series for series in all_series if series not in self._checked]))
         paths = ", ".join(literal(glob.escape(str(root / file_name(series)))) for series in all_series)
         rows = f"read_parquet([{paths}], hive_partitioning = false, union_by_name = true)"
         # The file's name ends in its number and `.parquet`. A filter on the number thus skips whole files.
         number = "" if history else "filename[-12:-9]::integer as number, "
         # The view has every column of the event, whichever the files have.
         return f"(select {columns} limit 0) union all by name select {number}* from {rows}"
+
+    def _check(self, series: Series) -> None:
+        self.folder.checked(series)
+        self._checked.add(series)
