@@ -29,6 +29,12 @@ class Cost(NamedTuple):
     memory: float
     first_training: float = 0  # more seconds, but only for one of the runs that share a first model
     card_memory: float = 0
+    takes_spare_cores: bool = False
+
+    def duration(self, *, trains_first: bool, cores: int) -> float:
+        """Of a run that has so many cores to itself."""
+        seconds = self.seconds + self.first_training * trains_first
+        return seconds / cores if self.takes_spare_cores else seconds
 
 
 class Capacity(NamedTuple):
@@ -73,8 +79,9 @@ def budget(
         jobs = max(1, min(cores // threads, fit, len(cards) or cores))
     jobs = min(len(runs), jobs or len(runs))  # A cluster queues them, and may grow for them.
     training = set({(first_model(run.plan.settings), run.plan.data): run.name for run in runs}.values())
+    each = max(1, cores // jobs) if capacity.is_local else 1
     seconds = [
-        (by_arm[run.arm].seconds + by_arm[run.arm].first_training * (run.name in training)) * left[run.name]
+        by_arm[run.arm].duration(trains_first=run.name in training, cores=each) * left[run.name]
         for run in runs
     ]
     return Budget(
@@ -111,7 +118,10 @@ def _cost(plan: Plan, dataset: Dataset, trials: "dict[str, DurationEstimate]") -
 
         trial = repr((first_model(settings), settings.retraining, settings.listening, plan.rounds, plan.data))
         if trial not in trials:
-            trials[trial] = estimate(settings, dataset, plan.rounds)
-        first = trials[trial].first_training
-        return Cost(seconds + trials[trial].seconds - first, disk, memory, first, trials[trial].card_memory)
+            # Alone it would take all the cores, which in a study it must share.
+            limited = settings.algorithm.model_copy(update={"threads": settings.algorithm.threads or 1})
+            trials[trial] = estimate(settings.model_copy(update={"algorithm": limited}), dataset, plan.rounds)
+        first, card = trials[trial].first_training, trials[trial].card_memory
+        spreads = not (card or settings.algorithm.threads)
+        return Cost(seconds + trials[trial].seconds - first, disk, memory, first, card, spreads)
     return Cost(seconds, disk, memory)
