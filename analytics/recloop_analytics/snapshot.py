@@ -2,7 +2,6 @@
 
 import glob
 import hashlib
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -13,7 +12,7 @@ from recloop_analytics.definitions import literal
 from recloop_schemas.events.blocks import Series
 from recloop_schemas.events.schedule import HISTORY, Step
 from recloop_schemas.events.types import EVENT_TYPES
-from recloop_streams.folder import STARTED, RunFolder, file_name
+from recloop_streams.folder import STARTED, RunFolder, file_name, side_by_side
 
 SOURCES = {
     "log_items": ("items", "train"),
@@ -90,8 +89,7 @@ class Snapshot:
         )
         if not all_series:
             return f"select 0 as number, {columns} limit 0"
-        with ThreadPoolExecutor(4) as threads:
-            list(threads.map(self._check, [series for series in all_series if series not in self._checked]))
+        side_by_side(self._check, [series for series in all_series if series not in self._checked])
         paths = ", ".join(literal(glob.escape(str(root / file_name(series)))) for series in all_series)
         rows = f"read_parquet([{paths}], hive_partitioning = false, union_by_name = true)"
         # The file's name ends in its number and `.parquet`. A filter on the number thus skips whole files.

@@ -48,6 +48,7 @@ class Budget(NamedTuple):
     jobs: int  # handed out at a time
     at_once: int
     threads: int  # that a run asks for
+    cores_per_run: int  # that it may use if it asks for none
     seconds: float
     disk: float
     guessed: bool  # The speed of the user's own code is unknown.
@@ -79,15 +80,16 @@ def budget(
         jobs = max(1, min(cores // threads, fit, len(cards) or cores))
     jobs = min(len(runs), jobs or len(runs))  # A cluster queues them, and may grow for them.
     training = set({(first_model(run.plan.settings), run.plan.data): run.name for run in runs}.values())
-    each = max(1, cores // jobs) if capacity.is_local else 1
+    cores_per_run = max(1, cores // jobs) if capacity.is_local else 1
     seconds = [
-        by_arm[run.arm].duration(trains_first=run.name in training, cores=each) * left[run.name]
+        by_arm[run.arm].duration(trains_first=run.name in training, cores=cores_per_run) * left[run.name]
         for run in runs
     ]
     return Budget(
         jobs,
         jobs if capacity.is_local else min(jobs, cores),
         threads,
+        cores_per_run,
         SECONDS_TO_START + max(*seconds, sum(seconds) / min(jobs, cores)),
         sum(by_arm[run.arm].disk * left[run.name] for run in runs),
         any(outside_names(run.plan.settings) for run in runs),

@@ -39,7 +39,7 @@ class LocalPool:
 
     @contextmanager
     def open(self, study: Path, budget: Budget) -> Iterator[None]:
-        self._threads, self._free_cards = max(1, loky.cpu_count() // budget.jobs), list(budget.cards)
+        self._threads, self._free_cards = budget.cores_per_run, list(budget.cards)
         try:
             yield
         finally:

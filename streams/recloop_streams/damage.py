@@ -1,6 +1,5 @@
 """Finding the parts of a folder's log that are missing or changed."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from recloop_schemas.errors import DamagedLogError
@@ -8,7 +7,7 @@ from recloop_schemas.events.blocks import Series
 from recloop_schemas.events.schedule import HISTORY
 from recloop_schemas.events.types import Goal
 from recloop_schemas.files import read_json
-from recloop_streams.folder import RunFolder
+from recloop_streams.folder import RunFolder, side_by_side
 
 
 class Damage(NamedTuple):
@@ -32,5 +31,4 @@ def find_damage(folder: RunFolder) -> list[Damage]:
         return None
 
     logged = [series for step in folder.closed() for series in folder.schedule.series(step)]
-    with ThreadPoolExecutor(4) as threads:
-        return list(filter(None, threads.map(check, [*folder.goals(), *HISTORY, *logged])))
+    return list(filter(None, side_by_side(check, [*folder.goals(), *HISTORY, *logged])))

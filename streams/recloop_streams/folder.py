@@ -9,11 +9,12 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 from pydantic import BaseModel, Field
 
@@ -37,6 +38,8 @@ HEALTH = "services.json"
 """While a run is on Kafka, says how its services are."""
 NOTES = (PENDING, PLACEMENT, HEALTH, f"{HEALTH}.tmp")
 _NUMBER = "[0-9]" * 4
+
+T = TypeVar("T")
 
 
 class Checksums(BaseModel):
@@ -80,6 +83,12 @@ def has_writer(path: Path) -> bool:
     finally:
         os.close(descriptor)
     return False
+
+
+def side_by_side(work: Callable[[Any], T], values: Iterable[Any]) -> list[T]:
+    """`map` on a few threads, for work that reads and checks a file for each value."""
+    with ThreadPoolExecutor(4) as threads:
+        return list(threads.map(work, values))
 
 
 class RunFolder:

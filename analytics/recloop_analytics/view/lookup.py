@@ -4,11 +4,10 @@ The SQL views give the same numbers, but would read every playlist of the run fo
 """
 
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -18,10 +17,9 @@ import pyarrow.parquet as pq
 from recloop_analytics.runs import Run
 from recloop_schemas.data.arrays import Int64s
 from recloop_schemas.events.blocks import Series
-from recloop_streams.folder import RunFolder
+from recloop_streams.folder import RunFolder, side_by_side
 
 ItemRow: TypeAlias = dict[str, Any]
-T = TypeVar("T")
 
 MOST_FOUND = 30
 _COUNTED_FILES = 512
@@ -134,7 +132,7 @@ def story(run: Run, index: LogIndex, listener: int, rounds: Iterable[int]) -> li
         ]
         return Round(number, index.items(heard["seed"]), heard["carried"], playlist, played)
 
-    return list(filter(None, _each(one, rounds)))
+    return list(filter(None, side_by_side(one, rounds)))
 
 
 def _sums(run: Run, column: str, files: Sequence[Series], items: pa.Table) -> dict[int, int]:
@@ -143,7 +141,7 @@ def _sums(run: Run, column: str, files: Sequence[Series], items: pa.Table) -> di
     def total(series: Series) -> int:
         return int(_counts(_File(folder.checksums(series).file, folder, series, column))[numbers].sum())
 
-    return dict(zip((series.number for series in files), _each(total, files), strict=True))
+    return dict(zip((series.number for series in files), side_by_side(total, files), strict=True))
 
 
 @dataclass(frozen=True)
@@ -164,11 +162,6 @@ def _counts(file: _File) -> np.ndarray[Any, Any]:
     )
     counts = np.bincount(pc.list_flatten(lists[0]).to_numpy(), minlength=file.folder.started.items)
     return counts.astype(np.min_scalar_type(counts.max()))
-
-
-def _each(work: Callable[[Any], T], values: Iterable[Any]) -> list[T]:
-    with ThreadPoolExecutor(4) as threads:
-        return list(threads.map(work, values))
 
 
 def _rows(table: pa.Table) -> list[ItemRow]:
